@@ -1,0 +1,173 @@
+//! `*.test.hcl`: `test` blocks, expanded to cases.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use planc_stdlib::functions::Library;
+use planc_stdlib::{Type, Value, json};
+
+use super::commands::Commands;
+use super::definitions::{self, Definitions, Inputs, check_labels, declared_variables};
+use super::workspace::Workspace;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::eval::{Bindings, Evaluator, Outside, Reader, Shape};
+use crate::ir::Case;
+use crate::options::Kind;
+use crate::source::{Span, Spanned};
+
+const FILE: Shape = Shape { attributes: "", blocks: "test variable locals" };
+const CASE: Shape = Shape { attributes: "skip parallel for_each", blocks: "" };
+
+/// The most cases that one run may hold.
+const MAX_CASES: usize = 200_000;
+
+/// Adds the cases of one kind to the suite. Those of other kinds are passed over.
+pub fn compile(workspace: &mut Workspace<'_>, kind: Kind, paths: &[PathBuf], inputs: Inputs) {
+    let session = workspace.session;
+    let (paths, files): (Vec<_>, Vec<_>) =
+        paths.iter().filter_map(|path| Some((path, session.read_hcl(path, None)?))).unzip();
+    let declared: BTreeSet<String> = files.iter().flat_map(|file| declared_variables(file)).collect();
+    if workspace.project.is_whole && files.iter().all(|file| file.errors.is_empty()) {
+        let unused = inputs.values.iter().filter(|(name, _)| !declared.contains(*name));
+        unused.for_each(|(name, (_, span))| session.report(definitions::unused(name, *span, &declared)));
+    }
+
+    let is_partial = inputs.is_partial || files.iter().any(|file| file.body.is_broken);
+    let inputs = Rc::new(Inputs { is_partial, ..inputs }.with_flags(&workspace.options.variables));
+    let evaluator = Evaluator::new(Library::Atlas);
+    let lent = Definitions::lent_by(session, &files, inputs.clone());
+    let mut names = HashMap::new();
+    for (path, file) in paths.into_iter().zip(&files) {
+        let outside = Outside { session, folder: path.parent().unwrap_or(path).to_owned() };
+        let own = Definitions::new(session, std::slice::from_ref(file), inputs.clone());
+        let outermost = evaluator.scope(&outside);
+        let shared = outermost.with(&lent);
+        let scope = shared.with(&own);
+        own.check_all(&scope);
+        file.body
+            .attributes
+            .iter()
+            .for_each(|stray| session.report(FILE.unknown_attribute(&stray.name, "outside a `test` block")));
+        for block in &file.body.blocks {
+            let reader = Reader { session, scope: &scope, block };
+            match block.kind.value.as_str() {
+                "variable" | "locals" => check_labels(reader),
+                "test" => compile_test(workspace, kind, reader, &mut names),
+                preview @ ("dataset" | "expect") => reader.refuse(&format!("`{preview}` blocks")),
+                _ => session.report(FILE.unknown_block(&block.kind, "in a test file")),
+            }
+        }
+    }
+}
+
+fn compile_test(
+    workspace: &mut Workspace<'_>,
+    kind: Kind,
+    test: Reader<'_>,
+    names: &mut HashMap<String, Span>,
+) {
+    const KINDS: [&str; 4] = ["schema", "migrate", "plan", "script"];
+    let session = test.session;
+    let Some([written_kind, name]) = test.labels(["kind", "name"]) else { return };
+    match written_kind.value.as_str() {
+        written if written == kind.name() => {}
+        written @ ("plan" | "script") if workspace.options.kind.is_none() => {
+            return test.refuse(&format!("`test \"{written}\"`"));
+        }
+        written if KINDS.contains(&written) => return,
+        written => {
+            let error = Diagnostic::error(
+                Code::InvalidValue,
+                written_kind.span,
+                format!("there are no tests of kind `{written}`"),
+            );
+            let help = if written.starts_with("migrat") {
+                "did you mean `migrate`?"
+            } else {
+                "expected `schema` or `migrate`"
+            };
+            return session.report(error.help(help).suggest(written, KINDS));
+        }
+    }
+    CASE.check_attributes(session, &test.block.body, "in `test`");
+
+    let instances = instances(workspace, test, &name.value);
+    if instances.is_empty() {
+        // No case comes of it, but its mistakes are mistakes all the same.
+        compile_case(workspace, kind, test, name.value.clone(), Some((Value::Unknown, Value::Unknown)));
+    }
+    for (name_of_case, each) in instances {
+        if let Some(first) = names.insert(name_of_case.clone(), name.span) {
+            let error = Diagnostic::error(
+                Code::DuplicateCase,
+                name.span,
+                format!("two {} tests are named `{}`", kind.name(), name.value),
+            );
+            session.report(error.related(first, "the other one"));
+        }
+        let case = compile_case(workspace, kind, test, name_of_case, each);
+        workspace.suite.cases.extend(case);
+    }
+}
+
+/// The name of each case that a `test` block makes, with its `each.key` and `each.value`.
+fn instances(
+    workspace: &Workspace<'_>,
+    test: Reader<'_>,
+    name: &str,
+) -> Vec<(String, Option<(Value, Value)>)> {
+    if test.expr("for_each").is_none() {
+        return vec![(name.to_owned(), None)];
+    }
+    let collection = test.expr("for_each").and_then(|expr| {
+        Some(Spanned::new(test.session.accept(test.scope.eval_as(expr, &Type::Any))?, expr.span))
+    });
+    let pairs = collection.and_then(|Spanned { value, span }| match value.pairs() {
+        None => workspace.refuse(
+            Code::TypeMismatch,
+            Some(span),
+            &format!("`for_each` needs a list, set or map, not {}", value.describe()),
+        ),
+        Some(pairs) if workspace.suite.cases.len() + pairs.len() > MAX_CASES => workspace.refuse(
+            Code::Limit,
+            Some(span),
+            &format!("this makes more than {MAX_CASES} cases in one run"),
+        ),
+        pairs => pairs,
+    });
+    pairs
+        .into_iter()
+        .flatten()
+        .zip(1..)
+        .map(|(each, number)| (format!("{name}/{number}"), Some(each)))
+        .collect()
+}
+
+fn compile_case(
+    workspace: &mut Workspace<'_>,
+    kind: Kind,
+    test: Reader<'_>,
+    name: String,
+    each: Option<(Value, Value)>,
+) -> Option<Case> {
+    let itself = Value::object([("name", name.as_str().into()), ("dev_url", Value::Unknown)]);
+    let mut bindings = Bindings(vec![("self", itself.clone()), ("testing", itself)]);
+    let mut parameters = Vec::new();
+    if let Some((key, value)) = each {
+        parameters.extend(
+            [("each.key", &key), ("each.value", &value)]
+                .map(|(name, value)| (name, json::to_json(value).to_string())),
+        );
+        bindings.0.push(("each", Value::object([("key", key), ("value", value)])));
+    }
+    let scope = test.scope.with(&bindings);
+    let test = Reader { scope: &scope, ..test };
+
+    let span = test.block.header();
+    let (is_skipped, is_parallel) = (test.flag("skip"), test.flag("parallel"));
+    let subject = workspace.subject(kind, span);
+    let mut commands = Commands::new(workspace, kind, is_skipped);
+    let steps = test.block.body.blocks.iter().filter_map(|block| commands.step(test.enter(block))).collect();
+    Some(Case { name, span, parameters, is_skipped, is_parallel, subject: subject?, steps })
+}

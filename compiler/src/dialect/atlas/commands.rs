@@ -1,0 +1,169 @@
+//! The commands of a case, each of which becomes a step.
+
+use planc_stdlib::rows::Layout;
+use planc_stdlib::{Pattern, Type, Value};
+
+use super::workspace::Workspace;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::eval::{Late, Reader, Shape};
+use crate::host::{PathKind, resolve};
+use crate::ir::{Action, Engine, ErrorMatcher, Expectation, Statement, Step};
+use crate::migrations::Position;
+use crate::options::Kind;
+use crate::source::Spanned;
+use crate::syntax::sql::{self, Split};
+
+const COMMANDS: Shape =
+    Shape { attributes: "skip parallel for_each", blocks: "exec catch assert log external cleanup migrate" };
+const EXEC: Shape = Shape::attributes("sql* format output match");
+const CATCH: Shape = Shape::attributes("sql* error");
+const ASSERT: Shape = Shape::attributes("sql* error_message");
+const LOG: Shape = Shape::attributes("message*");
+const EXTERNAL: Shape = Shape::attributes("program* working_dir output match");
+const CLEANUP: Shape = Shape::attributes("sql*");
+const MIGRATE: Shape = Shape::attributes("to*");
+
+type Command = Option<(Action, Expectation)>;
+
+pub struct Commands<'w, 'a> {
+    workspace: &'w mut Workspace<'a>,
+    kind: Kind,
+    is_skipped: bool,
+    /// Where the `migrate` commands so far have led.
+    position: Option<Position>,
+}
+
+impl<'w, 'a> Commands<'w, 'a> {
+    pub fn new(workspace: &'w mut Workspace<'a>, kind: Kind, is_skipped: bool) -> Self {
+        Commands { workspace, kind, is_skipped, position: None }
+    }
+
+    pub fn step(&mut self, command: Reader<'_>) -> Option<Step> {
+        let name = &command.block.kind;
+        let (shape, compile): (Shape, fn(&mut Self, Reader<'_>) -> Command) = match name.value.as_str() {
+            "exec" => (EXEC, Self::exec),
+            "catch" => (CATCH, Self::catch),
+            "assert" => (ASSERT, Self::assert),
+            "log" => (LOG, Self::log),
+            "external" => (EXTERNAL, Self::external),
+            "cleanup" => (CLEANUP, Self::cleanup),
+            "migrate" if self.kind == Kind::Migrate => (MIGRATE, Self::migrate),
+            other => {
+                let unknown = || COMMANDS.unknown_block(name, &format!("in a {} test", self.kind.name()));
+                match other {
+                    "script" | "dataset" => command.refuse(&format!("the `{other}` command")),
+                    "migrate" => command.session.report(unknown().help("it belongs in `test \"migrate\"`")),
+                    _ => command.session.report(unknown()),
+                }
+                return None;
+            }
+        };
+        command.labels([]);
+        let (action, expectation) = compile(self, command.check(shape))?;
+        Some(Step { name: name.value.clone(), span: name.span, action, expectation })
+    }
+
+    fn split(&mut self, command: Reader<'_>) -> Option<Split> {
+        Some(sql::split(&command.text("sql")?, self.workspace.database()?.engine))
+    }
+
+    fn statements(&mut self, command: Reader<'_>) -> Option<Vec<Statement>> {
+        Some(command.session.accept_split(self.split(command)?))
+    }
+
+    fn exec(&mut self, command: Reader<'_>) -> Command {
+        let is_table =
+            command.word("format", &["csv", "table"]).is_some_and(|format| format.value == "table");
+        let expectation = expected_output(command, if is_table { Layout::Table } else { Layout::Csv });
+        Some((Action::Sql(self.statements(command)?), expectation))
+    }
+
+    fn catch(&mut self, command: Reader<'_>) -> Command {
+        let error = command.string("error");
+        // The SQL may be malformed on purpose.
+        let statements = self.split(command)?.statements;
+        let prefix = if self.workspace.database()?.engine == Engine::Postgres { "pq: " } else { "" };
+        let matcher = error
+            .map(|error| error.map(|text| ErrorMatcher::new(text.trim_matches('\n').to_owned(), prefix)));
+        Some((Action::Sql(statements), Expectation::Fails(matcher)))
+    }
+
+    fn assert(&mut self, command: Reader<'_>) -> Command {
+        let message = command.string("error_message").map(|message| message.value);
+        Some((Action::Sql(self.statements(command)?), Expectation::IsTrue { message }))
+    }
+
+    fn log(&mut self, command: Reader<'_>) -> Command {
+        Some((Action::Log(command.late("message", Type::String)?), Expectation::Succeeds))
+    }
+
+    fn cleanup(&mut self, command: Reader<'_>) -> Command {
+        Some((Action::Defer(self.statements(command)?), Expectation::Succeeds))
+    }
+
+    fn external(&mut self, command: Reader<'_>) -> Command {
+        let session = command.session;
+        let expectation = expected_output(command, Layout::Csv);
+        let mut folder = self.workspace.project.folder.clone();
+        if let Some(Spanned { value: written, span }) = command.string("working_dir") {
+            folder = resolve(&folder, written);
+            // An earlier step may make the folder, so its absence proves nothing.
+            if session.host.kind(&folder) == Some(PathKind::File) {
+                session.report(Diagnostic::error(
+                    Code::InvalidValue,
+                    span,
+                    "`working_dir` is a file, not a folder",
+                ));
+            }
+        }
+        let program = command.late("program", Type::list(Type::String))?;
+        if let Late::Known(Value::Sequence(_, words)) = &program
+            && (words.is_empty() || words.contains(&Value::Null))
+        {
+            let message = "`program` must be a list of strings: the executable, then its arguments";
+            session.report(Diagnostic::error(Code::InvalidValue, command.span("program"), message));
+        }
+        Some((Action::Run { program, folder }, expectation))
+    }
+
+    fn migrate(&mut self, command: Reader<'_>) -> Command {
+        let history = self.workspace.history(command.block.header());
+        let (mut to, history) = (command.string("to")?, history?);
+        // `to = 001` is the number 1, but the user means the digits.
+        let written = command.session.text(to.span);
+        if written.bytes().all(|byte| byte.is_ascii_digit()) && history.find(&to).is_err() {
+            to.value = written;
+        }
+        let action = history.find(&to).and_then(|position| {
+            let route = history.route(self.position, position).map_err(|message| {
+                Diagnostic::error(Code::BackwardMigration, to.span, message)
+                    .help("a case can only migrate forward")
+            })?;
+            self.position = Some(position);
+            Ok(Action::Migrate { version: history.version(position).to_owned(), route })
+        });
+        let action = action.unwrap_or_else(|error| {
+            let reason = error.message.clone();
+            command.session.report(if self.is_skipped { error.into_warning() } else { error });
+            Action::Fail(reason)
+        });
+        Some((action, Expectation::Succeeds))
+    }
+}
+
+fn expected_output(command: Reader<'_>, layout: Layout) -> Expectation {
+    let pattern = command.string("match").and_then(|Spanned { value: source, span }| {
+        // A heredoc ends in a newline that is no part of the pattern.
+        let pattern = Pattern::new(source.trim_matches('\n'))
+            .map_err(|message| Diagnostic::error(Code::InvalidPattern, span, message));
+        Some(Spanned::new(command.session.accept(pattern)?, span))
+    });
+    match (command.string("output"), pattern) {
+        (Some(output), pattern) => {
+            pattern.inspect(|_| command.conflict("output", "match"));
+            Expectation::Output(output, layout)
+        }
+        (None, Some(pattern)) => Expectation::Matches(pattern, layout),
+        (None, None) => Expectation::Succeeds,
+    }
+}

@@ -1,0 +1,128 @@
+//! Atlas: `atlas.hcl`, `*.test.hcl` and schemas in HCL.
+
+mod cases;
+mod commands;
+mod config;
+mod definitions;
+mod desired;
+mod dev;
+mod schema;
+mod workspace;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::host::{PathKind, resolve};
+use crate::ir::Suite;
+use crate::options::{Kind, Options};
+use crate::project::{Project, is_test_file, local_path};
+use crate::session::Session;
+use crate::source::Spanned;
+use config::{Config, Listing};
+use definitions::declared_variables;
+use workspace::Workspace;
+
+pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], suite: &mut Suite) {
+    let mut claimed = HashSet::new();
+    for project in projects {
+        let has_tests = project.picked.iter().chain(&project.found).any(|path| !claimed.contains(path));
+        if has_tests || (project.config.is_some() && project.is_whole) {
+            compile_project(session, options, project, &mut claimed, suite);
+        }
+    }
+    if let Some(env) =
+        options.env.as_ref().filter(|_| projects.iter().all(|project| project.config.is_none()))
+    {
+        session.report(Diagnostic::error(
+            Code::Usage,
+            None,
+            format!("`--env {env}` needs an `atlas.hcl`, and none was found"),
+        ));
+    }
+    let declared: BTreeSet<String> =
+        session.hcl_files().iter().flat_map(|file| declared_variables(file)).collect();
+    for name in options.variables.keys().filter(|name| !declared.contains(*name)) {
+        session.report(definitions::unused(name, None, &declared));
+    }
+}
+
+/// `claimed` holds the files that belong to an outer project, because its config lists them.
+fn compile_project(
+    session: &Session<'_>,
+    options: &Options,
+    project: &Project,
+    claimed: &mut HashSet<PathBuf>,
+    suite: &mut Suite,
+) {
+    let config = project.config.as_ref().map(|path| Config::load(session, options, path));
+    let kinds = options.kind.map_or(Kind::ALL.to_vec(), |kind| vec![kind]);
+    let listing = |kind| config.as_ref().map(|config| config.listing(kind)).unwrap_or_default();
+    let first_case = suite.cases.len();
+    let mut workspace = Workspace::new(session, options, project, config.as_ref(), suite);
+    let found: Vec<&PathBuf> = project.found.iter().filter(|path| !claimed.contains(*path)).collect();
+
+    let mut read = BTreeSet::new();
+    for &kind in &kinds {
+        let Listing { paths, inputs } = listing(kind);
+        let mut files = project.picked.clone();
+        match paths.filter(|_| project.is_whole) {
+            Some(paths) => files.extend(listed_files(session, project, &paths)),
+            None => {
+                let others = Kind::ALL.iter().filter(|other| project.is_whole && !kinds.contains(other));
+                let theirs: Vec<_> = others.filter_map(|&other| listing(other).paths).flatten().collect();
+                let is_theirs =
+                    |file: &PathBuf| theirs.iter().any(|path| resolve(&project.folder, &path.value) == *file);
+                files.extend(found.iter().copied().filter(|file| !is_theirs(file)).cloned());
+            }
+        }
+        let mut seen = HashSet::new();
+        files.retain(|path| !claimed.contains(path) && seen.insert(path.clone()));
+        cases::compile(&mut workspace, kind, &files, inputs);
+        if options.kind.is_none() {
+            found
+                .iter()
+                .filter(|path| !seen.contains(**path))
+                .for_each(|path| warn_if_unlisted(session, path, kind));
+        }
+        read.extend(files);
+    }
+    // The kinds were compiled one after the other, but reports go by file and line.
+    let named = project.picked.iter().chain(found.iter().copied().filter(|path| read.contains(*path)));
+    let mut ranks = HashMap::new();
+    for file in named.chain(&read).filter_map(|path| session.peek_hcl(path, None).ok()?.span) {
+        let next = ranks.len();
+        ranks.entry(file.file).or_insert(next);
+    }
+    suite.cases[first_case..].sort_by_key(|case| (ranks.get(&case.span.file), case.span.start));
+    claimed.extend(read);
+}
+
+fn listed_files(session: &Session<'_>, project: &Project, paths: &[Spanned<String>]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for written in paths {
+        let path = local_path(&project.folder, &written.value);
+        match session.accept(session.find(&path, Some(written.span))) {
+            Some(PathKind::File) => files.push(path),
+            Some(PathKind::Folder) => {
+                let inside =
+                    session.accept(session.list_files(&path, Some(written.span))).unwrap_or_default();
+                files.extend(inside.into_iter().filter(|file| is_test_file(file)));
+            }
+            None => {}
+        }
+    }
+    files
+}
+
+fn warn_if_unlisted(session: &Session<'_>, path: &Path, kind: Kind) {
+    let Ok(file) = session.peek_hcl(path, None) else { return };
+    if let Some(case) = file.body.blocks("test").find(|case| case.label(0) == Some(kind.name())) {
+        let message = format!("the {} tests of this file do not run", kind.name());
+        let help = format!(
+            "add the file to `test.{}.src` in `atlas.hcl`, or name it on the command line",
+            kind.name()
+        );
+        session.report(Diagnostic::warning(Code::UnlistedTests, case.header(), message).help(help));
+    }
+}

@@ -1,0 +1,3 @@
+//! One module for each tool whose files planc reads. A dialect ends at the IR.
+
+pub mod atlas;

@@ -1,0 +1,136 @@
+//! Values that are known only when a case runs, because they mention its database's URL.
+//!
+//! Such an expression is evaluated while compiling all the same, with the URL unknown. That
+//! checks its names, and records what they mean, so that the plan needs no scope and no files.
+
+use std::cell::RefCell;
+
+use planc_stdlib::functions::Library;
+use planc_stdlib::{Type, Value};
+use serde::Serialize;
+
+use super::{Eval, Evaluator, Names, Path, Resolved, Scope};
+use crate::syntax::hcl::Expr;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Late<T> {
+    Known(T),
+    Deferred(Box<Deferred>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Deferred {
+    /// The expression as it was written.
+    #[serde(rename = "late")]
+    pub source: String,
+    #[serde(skip)]
+    expr: Expr,
+    #[serde(skip)]
+    ty: Type,
+    #[serde(skip)]
+    library: Library,
+    #[serde(skip)]
+    record: Record,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Record {
+    references: Vec<(Vec<String>, Value)>,
+    calls: Vec<(String, Vec<Value>, Value)>,
+}
+
+impl Scope<'_> {
+    pub(super) fn eval_late(
+        &self,
+        expr: &Expr,
+        ty: Type,
+        source: impl FnOnce() -> String,
+    ) -> Eval<Late<Value>> {
+        let recorder = Recorder { scope: self, record: RefCell::default() };
+        let value = self.evaluator.scope(&recorder).eval_as(expr, &ty)?;
+        if value.is_wholly_known() {
+            return Ok(Late::Known(value));
+        }
+        let (library, record) = (self.evaluator.library, recorder.record.into_inner());
+        Ok(Late::Deferred(Box::new(Deferred { source: source(), expr: expr.clone(), ty, library, record })))
+    }
+}
+
+impl Deferred {
+    pub fn evaluate(&self, database_url: &str) -> Result<Value, String> {
+        let replay = Replay { record: &self.record, url: database_url.into() };
+        let result = Evaluator::new(self.library).scope(&replay).eval_as(&self.expr, &self.ty);
+        result.map_err(|errors| {
+            errors.into_iter().map(|error| error.message.clone()).collect::<Vec<_>>().join("; ")
+        })
+    }
+
+    /// The value with its unknown parts left unknown.
+    pub fn preview(&self) -> Value {
+        let replay = Replay { record: &self.record, url: Value::Unknown };
+        Evaluator::new(self.library).scope(&replay).eval(&self.expr).unwrap_or(Value::Unknown)
+    }
+}
+
+struct Recorder<'a> {
+    scope: &'a Scope<'a>,
+    record: RefCell<Record>,
+}
+
+impl Names for Recorder<'_> {
+    fn resolve(&self, path: &Path<'_>, _: &Scope<'_>) -> Option<Eval<Resolved>> {
+        Some(self.scope.resolve(path)?.inspect(|resolved| {
+            let names = path[..resolved.length].iter().map(|name| name.value.to_owned()).collect();
+            let references = &mut self.record.borrow_mut().references;
+            if references.iter().all(|(known, _)| *known != names) {
+                references.push((names, resolved.value.clone()));
+            }
+        }))
+    }
+
+    fn roots(&self) -> Vec<&str> {
+        self.scope.roots()
+    }
+
+    fn call(&self, function: &str, arguments: &[Value]) -> Option<Result<Value, String>> {
+        Some(self.scope.call_layers(function, arguments)?.inspect(|value| {
+            self.record.borrow_mut().calls.push((function.to_owned(), arguments.to_vec(), value.clone()));
+        }))
+    }
+}
+
+struct Replay<'a> {
+    record: &'a Record,
+    url: Value,
+}
+
+impl Replay<'_> {
+    fn fill(&self, value: &Value) -> Value {
+        match value.entries() {
+            _ if *value == Value::Unknown => self.url.clone(),
+            Some(entries) if !value.is_wholly_known() => {
+                Value::object(entries.iter().map(|(key, value)| (key, self.fill(value))))
+            }
+            _ => value.clone(),
+        }
+    }
+}
+
+impl Names for Replay<'_> {
+    fn resolve(&self, path: &Path<'_>, _: &Scope<'_>) -> Option<Eval<Resolved>> {
+        let starts_path = |names: &[String]| path.iter().map(|name| name.value).take(names.len()).eq(names);
+        let (names, value) = self.record.references.iter().find(|(names, _)| starts_path(names))?;
+        Some(Ok(Resolved { value: self.fill(value), length: names.len() }))
+    }
+
+    fn roots(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn call(&self, function: &str, arguments: &[Value]) -> Option<Result<Value, String>> {
+        let (.., value) =
+            self.record.calls.iter().find(|(name, given, _)| name == function && given == arguments)?;
+        Some(Ok(value.clone()))
+    }
+}

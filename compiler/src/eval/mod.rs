@@ -1,0 +1,172 @@
+//! Evaluates HCL expressions.
+//!
+//! An expression gives a value or every independent mistake in it. What its names mean is up to
+//! the layers of its [`Scope`], which may work them out only when asked.
+
+mod calls;
+mod collections;
+mod late;
+mod operators;
+mod outside;
+mod reader;
+mod references;
+mod template;
+
+use std::cell::Cell;
+
+use planc_stdlib::functions::Library;
+use planc_stdlib::{Type, Value, convert};
+
+pub use late::{Deferred, Late};
+pub use outside::Outside;
+pub use reader::{Reader, Shape};
+pub use references::{Bindings, Path, Resolved};
+
+use crate::diagnostic::{Code, Diagnostic, Errors};
+use crate::source::Span;
+use crate::syntax::hcl::{Expr, ExprKind};
+
+/// How deep expressions and the locals that they refer to may nest.
+const MAX_DEPTH: usize = 500;
+/// The work one attribute may take: a unit for each expression, element built, or 16 bytes of text.
+const MAX_WORK: usize = 10_000_000;
+
+pub type Eval<T = Value> = Result<T, Errors>;
+
+/// One layer of names.
+pub trait Names {
+    /// `None` if the path does not start with one of this layer's names. `scope` ends at this layer.
+    fn resolve(&self, path: &Path<'_>, scope: &Scope<'_>) -> Option<Eval<Resolved>>;
+
+    /// The names that a path may start with, for suggestions.
+    fn roots(&self) -> Vec<&str>;
+
+    /// A function that only this layer can carry out.
+    fn call(&self, _function: &str, _arguments: &[Value]) -> Option<Result<Value, String>> {
+        None
+    }
+}
+
+/// The limits that all layers of a scope share.
+pub struct Evaluator {
+    library: Library,
+    depth: Cell<usize>,
+    work: Cell<usize>,
+}
+
+impl Evaluator {
+    pub fn new(library: Library) -> Self {
+        Evaluator { library, depth: Cell::new(0), work: Cell::new(0) }
+    }
+
+    pub fn scope<'a>(&'a self, names: &'a dyn Names) -> Scope<'a> {
+        Scope { evaluator: self, names, outer: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    evaluator: &'a Evaluator,
+    names: &'a dyn Names,
+    outer: Option<&'a Scope<'a>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn with(&'a self, names: &'a dyn Names) -> Scope<'a> {
+        Scope { evaluator: self.evaluator, names, outer: Some(self) }
+    }
+
+    /// This scope and those around it, innermost first.
+    fn layers(&self) -> impl Iterator<Item = &Scope<'a>> {
+        std::iter::successors(Some(self), |scope| scope.outer)
+    }
+
+    pub fn eval(&self, expr: &Expr) -> Eval {
+        self.nested(expr.span, || match &expr.value {
+            ExprKind::Literal(value) => Ok(value.clone()),
+            ExprKind::Parentheses(inner) => self.eval(inner),
+            ExprKind::Variable(_) => self.traverse(expr, &[]),
+            ExprKind::Traversal(base, accesses) => self.traverse(base, accesses),
+            ExprKind::Template(parts) => self.template(parts, expr.span),
+            ExprKind::Tuple(items) => self.eval_all(items).map(Value::tuple),
+            ExprKind::Object(entries) => self.object(entries),
+            ExprKind::For(comprehension) => self.comprehension(comprehension),
+            ExprKind::Call(call) => self.call(call, expr.span),
+            ExprKind::Unary(operator, operand) => self.unary(*operator, operand),
+            ExprKind::Binary(operator, operands) => self.binary(*operator, operands, expr.span),
+            ExprKind::Conditional(parts) => self.conditional(parts),
+            ExprKind::Invalid => Err(Errors::default()),
+        })
+    }
+
+    /// Evaluates and converts. The result is never null, though it may be unknown.
+    pub fn eval_as(&self, expr: &Expr, ty: &Type) -> Eval {
+        require(&self.eval(expr)?, ty, expr.span)
+    }
+
+    fn eval_all(&self, exprs: &[Expr]) -> Eval<Vec<Value>> {
+        Errors::collect(exprs.iter().map(|expr| self.eval(expr)))
+    }
+
+    fn nested<T>(&self, span: Span, evaluate: impl FnOnce() -> Eval<T>) -> Eval<T> {
+        let Evaluator { depth, work, .. } = self.evaluator;
+        match depth.get() {
+            0 => work.set(0),
+            MAX_DEPTH => {
+                return Err(limit(span, &format!("references are nested more than {MAX_DEPTH} deep")));
+            }
+            _ => self.spend(1, span)?,
+        }
+        depth.update(|depth| depth + 1);
+        let result = evaluate();
+        depth.update(|depth| depth - 1);
+        result
+    }
+
+    fn spend(&self, amount: usize, span: Span) -> Eval<()> {
+        let before = self.evaluator.work.replace(self.evaluator.work.get().saturating_add(amount));
+        match self.evaluator.work.get() {
+            ..=MAX_WORK => Ok(()),
+            _ if before > MAX_WORK => Err(Errors::default()),
+            _ => Err(limit(span, &format!("this takes more than {MAX_WORK} steps to evaluate"))),
+        }
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.evaluator.work.get() > MAX_WORK
+    }
+
+    /// Charges for a value as if none of its parts were shared, so that a few lines cannot
+    /// build one that is too large or too deep to walk.
+    pub fn weigh(&self, value: &Value, span: Span) -> Eval<()> {
+        let mut pending = vec![(value, 0)];
+        while let Some((value, depth)) = pending.pop() {
+            if depth == MAX_DEPTH {
+                return Err(limit(span, &format!("this value is nested more than {MAX_DEPTH} deep")));
+            }
+            self.spend(1 + value.as_str().map_or(0, |text| text.len() / 16), span)?;
+            pending.extend(value.children().map(|child| (child, depth + 1)));
+        }
+        Ok(())
+    }
+}
+
+fn require(value: &Value, ty: &Type, span: Span) -> Eval {
+    match value {
+        Value::Null => Err(convert::mismatch(ty, value)),
+        _ => convert::convert(value, ty),
+    }
+    .map_err(|message| mismatch(span, message))
+}
+
+fn mismatch(span: Span, message: impl Into<String>) -> Errors {
+    Diagnostic::error(Code::TypeMismatch, span, message).into()
+}
+
+fn invalid(span: Span, message: impl Into<String>) -> Errors {
+    Diagnostic::error(Code::InvalidValue, span, message).into()
+}
+
+fn limit(span: Span, message: &str) -> Errors {
+    Diagnostic::error(Code::Limit, span, message).into()
+}

@@ -1,0 +1,155 @@
+//! The one form that every dialect compiles to. Nothing in it says which dialect a case came
+//! from: a difference in behaviour is a field.
+
+mod script;
+mod server_change;
+mod target;
+
+use std::ops::Index;
+use std::path::PathBuf;
+
+use planc_stdlib::rows::Layout;
+use planc_stdlib::{Pattern, Value};
+use serde::Serialize;
+
+pub use script::{Check, Route, Script, ScriptId, ScriptKind, Statement, Transaction};
+pub use server_change::{ServerChange, ServerObject, Which};
+pub use target::*;
+
+use crate::eval::Late;
+use crate::source::{Span, Spanned};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Suite {
+    pub targets: Vec<Target>,
+    pub scripts: Vec<Script>,
+    /// In source order.
+    pub cases: Vec<Case>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Case {
+    pub name: String,
+    pub span: Span,
+    /// The values that tell this case from the others made by the same `for_each`.
+    pub parameters: Vec<(&'static str, String)>,
+    pub is_skipped: bool,
+    /// Its programs may run at the same time as those of other cases.
+    pub is_parallel: bool,
+    pub subject: Subject,
+    pub steps: Vec<Step>,
+}
+
+/// What a case is given to work on.
+#[derive(Clone, Debug, Serialize)]
+pub enum Subject {
+    /// A new database, after the scripts of `setup`.
+    Database { target: TargetId, setup: Route },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Step {
+    /// The user's word for it.
+    pub name: String,
+    pub span: Span,
+    pub action: Action,
+    pub expectation: Expectation,
+}
+
+#[derive(Debug, Serialize)]
+pub enum Action {
+    /// Runs statements on the case's connection, until one fails.
+    Sql(Vec<Statement>),
+    /// Applies scripts, each on a connection of its own.
+    Migrate {
+        version: String,
+        route: Route,
+    },
+    /// `program` is a list of strings: the executable, then its arguments.
+    Run {
+        program: Late<Value>,
+        folder: PathBuf,
+    },
+    Log(Late<Value>),
+    /// Registers statements to run when the case ends, last registered first.
+    Defer(Vec<Statement>),
+    /// Stands for a step that the compiler knows cannot succeed.
+    Fail(String),
+}
+
+#[derive(Debug, Serialize)]
+pub enum Expectation {
+    Succeeds,
+    Output(Spanned<String>, Layout),
+    Matches(Spanned<Pattern>, Layout),
+    /// There is a result, and every result is one true value.
+    IsTrue {
+        message: Option<String>,
+    },
+    Fails(Option<Spanned<ErrorMatcher>>),
+}
+
+/// What the user wrote of an error: a part of its message, a pattern for it, or its SQLSTATE.
+#[derive(Clone, Debug, Serialize)]
+pub struct ErrorMatcher {
+    pub text: String,
+    pattern: Option<Pattern>,
+    /// What the user's own tool puts before the engine's message.
+    prefix: &'static str,
+}
+
+impl ErrorMatcher {
+    pub fn new(text: String, prefix: &'static str) -> Self {
+        ErrorMatcher { pattern: Pattern::new(&text).ok(), text, prefix }
+    }
+
+    pub fn accepts(&self, message: &str, sqlstate: Option<&str>) -> bool {
+        let prefixed = format!("{}{message}", self.prefix);
+        let matches = |pattern: &Pattern| pattern.is_match(message) || pattern.is_match(&prefixed);
+        prefixed.contains(&self.text)
+            || sqlstate == Some(&self.text)
+            || self.pattern.as_ref().is_some_and(matches)
+    }
+}
+
+impl Suite {
+    pub fn add_target(&mut self, target: Target) -> TargetId {
+        TargetId(self.targets.iter().position(|known| *known == target).unwrap_or_else(|| {
+            self.targets.push(target);
+            self.targets.len() - 1
+        }))
+    }
+
+    /// Adds scripts, and gives the route through them.
+    pub fn add_scripts(&mut self, scripts: impl IntoIterator<Item = Script>) -> Route {
+        let first = self.scripts.len();
+        self.scripts.extend(scripts);
+        Route::through(first..self.scripts.len())
+    }
+}
+
+impl Index<ScriptId> for Suite {
+    type Output = Script;
+
+    fn index(&self, id: ScriptId) -> &Script {
+        &self.scripts[id.0]
+    }
+}
+
+impl Index<TargetId> for Suite {
+    type Output = Target;
+
+    fn index(&self, id: TargetId) -> &Target {
+        &self.targets[id.0]
+    }
+}
+
+impl Step {
+    /// The statements written in the step itself.
+    pub fn statements(&self) -> &[Statement] {
+        match &self.action {
+            Action::Sql(statements) | Action::Defer(statements) => statements,
+            _ => &[],
+        }
+    }
+}

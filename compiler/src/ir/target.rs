@@ -1,0 +1,138 @@
+//! Where a case's database comes from.
+
+use std::path::PathBuf;
+
+use planc_stdlib::secret::Secret;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    Sqlite,
+    Postgres,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct TargetId(pub(crate) usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Target {
+    /// The pragmas are set on every connection.
+    Sqlite { pragmas: Settings },
+    /// So are the settings.
+    Postgres { server: Server, settings: Settings },
+}
+
+pub type Settings = std::collections::BTreeMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Server {
+    /// One that planc starts, and throws away.
+    Private(PrivateServer),
+    /// One that exists, and that others may be using.
+    Shared(Box<Address>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct PrivateServer {
+    pub major: Option<u32>,
+    /// No other major version may stand in.
+    pub is_pinned: bool,
+    pub image: Option<Image>,
+    /// The name by which the user's SQL knows its database.
+    pub database: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Image {
+    /// A tag of the plain `postgres` image, for which installed binaries may stand in.
+    Plain {
+        tag: String,
+    },
+    Other {
+        name: String,
+    },
+    Build {
+        context: PathBuf,
+        dockerfile: Option<PathBuf>,
+        target: Option<String>,
+        arguments: Vec<(String, Secret)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Address {
+    /// A host name, or the folder of a Unix socket.
+    pub host: String,
+    pub port: u16,
+    pub user: String,
+    pub password: Option<Secret>,
+    pub database: String,
+    pub tls: Tls,
+    pub connect_timeout_seconds: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tls {
+    pub mode: SslMode,
+    /// `None` for the system's authorities.
+    pub root_certificate: Option<PathBuf>,
+    pub certificate: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum SslMode {
+    Disable,
+    Allow,
+    #[default]
+    Prefer,
+    Require,
+    VerifyCa,
+    VerifyFull,
+}
+
+impl SslMode {
+    pub const ALL: [SslMode; 6] = [
+        SslMode::Disable,
+        SslMode::Allow,
+        SslMode::Prefer,
+        SslMode::Require,
+        SslMode::VerifyCa,
+        SslMode::VerifyFull,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"][self as usize]
+    }
+}
+
+impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Engine::Sqlite => "SQLite",
+            Engine::Postgres => "PostgreSQL",
+        }
+    }
+}
+
+impl Target {
+    pub fn engine(&self) -> Engine {
+        match self {
+            Target::Sqlite { .. } => Engine::Sqlite,
+            Target::Postgres { .. } => Engine::Postgres,
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        match self {
+            Target::Sqlite { pragmas: settings } | Target::Postgres { settings, .. } => settings,
+        }
+    }
+
+    /// The schema that a `search_path` in the URL starts with. Every database is given it.
+    pub fn home_schema(&self) -> Option<String> {
+        let path = self.settings().get("search_path")?;
+        crate::syntax::sql::tokens(path, Engine::Postgres).next()?.name().filter(|name| name != "$user")
+    }
+}

@@ -1,0 +1,108 @@
+//! From test files to a plan.
+//!
+//! ```text
+//! files ─► syntax ─► dialect ─► ir ─► plan
+//! ```
+//!
+//! The compiler opens no connection, starts no process and writes no file. It reads through a
+//! [`Host`], and reports every independent mistake that it meets.
+
+pub mod diagnostic;
+mod dialect;
+pub mod eval;
+pub mod host;
+pub mod ir;
+mod migrations;
+pub mod options;
+pub mod plan;
+mod project;
+mod schema;
+mod session;
+pub mod source;
+pub mod syntax;
+mod target;
+pub mod text;
+
+use planc_stdlib::Value;
+use planc_stdlib::functions::Library;
+
+use diagnostic::{Code, Diagnostic};
+use eval::{Evaluator, Outside};
+use host::Host;
+use ir::Suite;
+use options::Options;
+use session::Session;
+use source::Sources;
+
+/// What could be made of the input, whatever its mistakes.
+pub struct Compiled<T> {
+    pub output: T,
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<T> Compiled<T> {
+    fn new(output: T, session: Session<'_>) -> Self {
+        let (sources, diagnostics) = session.finish();
+        Compiled { output, sources, diagnostics }
+    }
+
+    /// The output is incomplete, and must not be run.
+    pub fn is_malformed(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::stops_a_run)
+    }
+}
+
+pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
+    let session = Session::new(host);
+    let mut suite = Suite::default();
+    let projects = project::discover(&session, options);
+    dialect::atlas::compile(&session, options, &projects, &mut suite);
+    select_cases(&session, options, &mut suite);
+    Compiled::new(suite, session)
+}
+
+/// Applies `--run`. To be left with nothing is a mistake, never a pass.
+fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
+    let is_selected =
+        |case: &ir::Case| options.run.as_ref().is_none_or(|pattern| pattern.is_match(&case.name));
+    if !suite.cases.iter().any(is_selected) && !session.has_errors() {
+        session.report(match &options.run {
+            Some(pattern) if !suite.cases.is_empty() => {
+                let names = || suite.cases.iter().map(|case| case.name.as_str());
+                Diagnostic::error(
+                    Code::NoCases,
+                    None,
+                    format!("`--run {}` matches no case", pattern.as_str()),
+                )
+                .help(format!("the cases are {}", diagnostic::join_names(names(), "and")))
+                .suggest(pattern.as_str(), names().flat_map(|name| name.split('/')))
+            }
+            _ => {
+                let kind = options.kind.map(|kind| format!("{} ", kind.name())).unwrap_or_default();
+                Diagnostic::error(Code::NoCases, None, format!("found no {kind}test cases"))
+                    .help("cases are `test` blocks in files named `*.test.hcl`")
+            }
+        });
+    }
+    suite.cases.retain(is_selected);
+}
+
+/// Evaluates one HCL expression, with Terraform's functions and no variables.
+pub fn evaluate(host: &dyn Host, expression: &str) -> Compiled<Option<Value>> {
+    let session = Session::new(host);
+    let text = session.add_source("<expression>".into(), &format!("{expression}\n"));
+    let outside = Outside { session: &session, folder: host.current_folder().to_owned() };
+    let value = match syntax::hcl::parse_expression(&text, text.span().file) {
+        Ok(expr) => {
+            let evaluator = Evaluator::new(Library::Terraform);
+            let scope = evaluator.scope(&outside);
+            session.accept(scope.eval(&expr).and_then(|value| scope.weigh(&value, expr.span).map(|()| value)))
+        }
+        Err(errors) => {
+            errors.into_iter().for_each(|error| session.report(error));
+            None
+        }
+    };
+    Compiled::new(value, session)
+}

@@ -1,0 +1,61 @@
+//! The order in which one walk of the state graph serves a set of cases.
+
+use std::collections::BTreeMap;
+
+use super::{CaseId, Isolation, Plan, StateId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    /// Makes a state from its parent. It is kept for `uses` later tasks, and no longer.
+    Build {
+        state: StateId,
+        uses: usize,
+    },
+    Run(CaseId),
+}
+
+#[derive(Default)]
+struct Stop {
+    children: Vec<StateId>,
+    cases: Vec<CaseId>,
+}
+
+impl Plan {
+    /// The cases must be of one round.
+    ///
+    /// A state's children are built before its cases run, so that the last of those cases can
+    /// take the state's own database and needs no copy.
+    pub fn itinerary(&self, cases: &[CaseId]) -> Vec<Task> {
+        let mut cases = cases.to_vec();
+        cases.sort_by_key(|&case| self.start(case).solitude.is_some());
+        if self.isolation == Isolation::Rebuild {
+            return cases.into_iter().map(Task::Run).collect();
+        }
+
+        let mut stops: BTreeMap<StateId, Stop> = BTreeMap::new();
+        for case in cases {
+            let mut state = self.start(case).state;
+            let mut is_new = !stops.contains_key(&state);
+            stops.entry(state).or_default().cases.push(case);
+            while is_new && let Some(parent) = self.parent(state) {
+                is_new = !stops.contains_key(&parent);
+                stops.entry(parent).or_default().children.push(state);
+                state = parent;
+            }
+        }
+
+        let build = |&state: &StateId| Task::Build {
+            state,
+            uses: stops[&state].children.len() + stops[&state].cases.len(),
+        };
+        // A parent is always older than its children, so the root is the first.
+        let mut pending = Vec::from_iter(stops.keys().next().copied());
+        let mut tasks = Vec::from_iter(pending.iter().map(build));
+        while let Some(state) = pending.pop() {
+            let Stop { children, cases } = &stops[&state];
+            tasks.extend(children.iter().map(build).chain(cases.iter().copied().map(Task::Run)));
+            pending.extend(children.iter().rev());
+        }
+        tasks
+    }
+}

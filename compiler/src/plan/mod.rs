@@ -1,0 +1,182 @@
+//! Lowering: from a suite to the graph of database states that its cases share.
+//!
+//! A state is a recipe: an empty database, or a parent and one script. Equal recipes are one
+//! node, so each script runs once however many cases start after it.
+
+mod effects;
+mod itinerary;
+
+use std::collections::HashMap;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use serde::Serialize;
+
+pub use effects::Solitude;
+pub use itinerary::Task;
+
+use crate::ir::{Action, Case, Route, ScriptId, Subject, Suite, TargetId};
+use effects::Reach;
+
+pub type StateId = NodeIndex;
+
+/// A case's place in its suite.
+pub type CaseId = usize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    /// Each case gets a copy of its starting state.
+    #[default]
+    Clone,
+    /// Each case builds its starting state from nothing. This is what a case means.
+    Rebuild,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub suite: Suite,
+    pub isolation: Isolation,
+    /// A forest, with edges from parent to child.
+    pub states: DiGraph<State, ()>,
+    /// One for each case of the suite; `None` if it is skipped.
+    pub starts: Vec<Option<Start>>,
+    pub rounds: Vec<Round>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct State {
+    pub target: TargetId,
+    /// What makes it from its parent; `None` for an empty database.
+    pub script: Option<ScriptId>,
+    /// The nearest state, this one included, whose script changes the server's roles or databases.
+    pub server_state: Option<StateId>,
+    /// It holds a routine that changes them.
+    has_latent_changes: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Start {
+    pub state: StateId,
+    /// The migrations of this many leading steps are part of the state.
+    pub folded_steps: usize,
+    /// Why nothing else may run at the same time.
+    pub solitude: Option<Solitude>,
+}
+
+/// Cases that can share a server, because they need the same roles on it.
+#[derive(Debug, Serialize)]
+pub struct Round {
+    pub target: TargetId,
+    pub cases: Vec<CaseId>,
+    /// Some of it may change what all databases of the server share.
+    pub changes_server: bool,
+}
+
+pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
+    let reach = Reach::of(&suite);
+    let mut states = States {
+        graph: DiGraph::new(),
+        reach: &reach,
+        roots: HashMap::new(),
+        children: HashMap::new(),
+        chains: HashMap::new(),
+    };
+    let starts: Vec<_> =
+        suite.cases.iter().map(|case| (!case.is_skipped).then(|| states.start(case, isolation))).collect();
+    let states = states.graph;
+
+    let mut rounds: Vec<Round> = Vec::new();
+    let mut places = HashMap::new();
+    for (case, start) in starts.iter().enumerate().filter_map(|(case, start)| Some((case, start.as_ref()?))) {
+        let State { target, server_state, .. } = states[start.state];
+        let place = *places.entry((target, server_state)).or_insert_with(|| {
+            rounds.push(Round { target, cases: Vec::new(), changes_server: server_state.is_some() });
+            rounds.len() - 1
+        });
+        rounds[place].cases.push(case);
+        rounds[place].changes_server |= start.solitude.is_some();
+    }
+    Plan { suite, isolation, states, starts, rounds }
+}
+
+struct States<'a> {
+    graph: DiGraph<State, ()>,
+    reach: &'a Reach,
+    roots: HashMap<TargetId, StateId>,
+    children: HashMap<(StateId, ScriptId), StateId>,
+    /// The states along a run of scripts, by where the run starts. A case then finds its state
+    /// without walking the history again.
+    chains: HashMap<(StateId, usize), Vec<StateId>>,
+}
+
+impl States<'_> {
+    fn start(&mut self, case: &Case, isolation: Isolation) -> Start {
+        let Subject::Database { target, setup } = &case.subject;
+        let empty = State { target: *target, script: None, server_state: None, has_latent_changes: false };
+        let root = *self.roots.entry(*target).or_insert_with(|| self.graph.add_node(empty));
+        let mut state = self.follow(root, setup);
+        let mut folded_steps = 0;
+        for step in &case.steps {
+            match &step.action {
+                Action::Migrate { route, .. } => state = self.follow(state, route),
+                Action::Log(_) => {}
+                _ => break,
+            }
+            folded_steps += 1;
+        }
+        let solitude = self.reach.solitude(case, &case.steps[folded_steps..], &self.graph[state], isolation);
+        Start { state, folded_steps, solitude }
+    }
+
+    fn follow(&mut self, mut state: StateId, route: &Route) -> StateId {
+        for run in route.runs() {
+            let key = (state, run.start);
+            let mut chain = self.chains.remove(&key).unwrap_or_default();
+            for script in run.clone().skip(chain.len()) {
+                chain.push(self.child(chain.last().copied().unwrap_or(state), ScriptId(script)));
+            }
+            state = chain[run.len() - 1];
+            self.chains.insert(key, chain);
+        }
+        state
+    }
+
+    fn child(&mut self, parent: StateId, script: ScriptId) -> StateId {
+        *self.children.entry((parent, script)).or_insert_with(|| {
+            let child = self.graph.add_node(State { script: Some(script), ..self.graph[parent] });
+            self.graph.add_edge(parent, child, ());
+            if self.reach.changes_server(script) {
+                self.graph[child].server_state = Some(child);
+                self.graph[child].has_latent_changes |= self.reach.is_latent(script);
+            }
+            child
+        })
+    }
+}
+
+impl Plan {
+    pub fn parent(&self, state: StateId) -> Option<StateId> {
+        self.states.neighbors_directed(state, Direction::Incoming).next()
+    }
+
+    /// In the order in which the suite first needs them.
+    pub fn children(&self, state: StateId) -> Vec<StateId> {
+        let mut children: Vec<_> = self.states.neighbors(state).collect();
+        children.sort();
+        children
+    }
+
+    /// The scripts that make a state from an empty database.
+    pub fn recipe(&self, state: StateId) -> Vec<ScriptId> {
+        let lineage = std::iter::successors(Some(state), |&state| self.parent(state));
+        let mut scripts: Vec<_> = lineage.filter_map(|state| self.states[state].script).collect();
+        scripts.reverse();
+        scripts
+    }
+
+    /// Where a case of a round starts.
+    pub fn start(&self, case: CaseId) -> &Start {
+        self.starts[case].as_ref().expect("no round holds a skipped case")
+    }
+}

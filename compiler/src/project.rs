@@ -1,0 +1,140 @@
+//! Finds the test files under the given paths, and the project that each belongs to.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use crate::host::{PathKind, file_name, resolve};
+use crate::options::Options;
+use crate::session::Session;
+
+const CONFIG: &str = "atlas.hcl";
+/// A folder that holds one of these is a project.
+const MARKERS: [(&str, PathKind); 7] = [
+    (CONFIG, PathKind::File),
+    ("planc.toml", PathKind::File),
+    ("atmos.yaml", PathKind::File),
+    ("schema.sql", PathKind::File),
+    ("schema.hcl", PathKind::File),
+    ("migrations", PathKind::Folder),
+    ("models", PathKind::Folder),
+];
+
+#[derive(Default)]
+pub struct Project {
+    /// Where the user's own tool would be started. Relative paths start here.
+    pub folder: PathBuf,
+    pub config: Option<PathBuf>,
+    /// A path covers the whole project, so its config may say which files hold its tests.
+    pub is_whole: bool,
+    /// The files that a path picked out of the project.
+    pub picked: Vec<PathBuf>,
+    /// The files found by looking through the whole project.
+    pub found: Vec<PathBuf>,
+}
+
+pub fn is_test_file(path: &Path) -> bool {
+    file_name(path).to_ascii_lowercase().ends_with(".test.hcl")
+}
+
+/// A path that may be written as a `file://` URL.
+pub fn local_path(base: &Path, written: &str) -> PathBuf {
+    resolve(base, written.strip_prefix("file://").unwrap_or(written))
+}
+
+/// Outer projects come before those inside them.
+pub fn discover(session: &Session<'_>, options: &Options) -> Vec<Project> {
+    let here = session.host.current_folder();
+    let config = options.config.as_ref().map(|written| local_path(here, written));
+    let mut finder = Finder { session, config, homes: HashMap::new(), projects: BTreeMap::new() };
+    let paths = options.paths.iter().map(|path| resolve(here, path));
+    for path in paths.chain(options.paths.is_empty().then(|| here.to_owned())) {
+        match session.accept(session.find(&path, None)) {
+            Some(PathKind::Folder) => finder.add_folder(&path),
+            Some(PathKind::File) => {
+                let folder = path.parent().unwrap_or(here);
+                let project = finder.project(folder, folder);
+                match project.config {
+                    Some(ref config) if *config == path => finder.add_folder(folder),
+                    _ => project.picked.push(path),
+                }
+            }
+            None => {}
+        }
+    }
+    finder.projects.into_values().collect()
+}
+
+struct Finder<'a> {
+    session: &'a Session<'a>,
+    /// `--config` makes one project of everything, in the current folder.
+    config: Option<PathBuf>,
+    homes: HashMap<PathBuf, Option<PathBuf>>,
+    projects: BTreeMap<PathBuf, Project>,
+}
+
+impl Finder<'_> {
+    fn add_folder(&mut self, root: &Path) {
+        let walked =
+            self.session.host.walk(root).map_err(|error| self.session.unreadable(root, None, &error));
+        let project = self.project(root, root);
+        project.is_whole |= project.folder.starts_with(root);
+        for path in self.session.accept(walked).unwrap_or_default() {
+            let is_test_file = is_test_file(&path);
+            if is_test_file || (file_name(&path) == CONFIG && self.lists_tests(&path)) {
+                let project = self.project(path.parent().unwrap_or(root), root);
+                let is_whole = project.folder.starts_with(root);
+                project.is_whole |= is_whole;
+                (if is_whole { &mut project.found } else { &mut project.picked })
+                    .extend(is_test_file.then_some(path));
+            }
+        }
+    }
+
+    fn lists_tests(&self, config: &Path) -> bool {
+        self.session.peek_hcl(config, None).is_ok_and(|parsed| {
+            let bodies = parsed.body.blocks("env").map(|env| &env.body).chain([&parsed.body]);
+            bodies.flat_map(|body| body.blocks("test")).next().is_some()
+        })
+    }
+
+    /// The project of the files in `folder`. With no marker at or above it, that is `fallback`.
+    fn project(&mut self, folder: &Path, fallback: &Path) -> &mut Project {
+        if !self.homes.contains_key(folder) {
+            self.homes.insert(folder.to_owned(), self.home(folder));
+        }
+        let home = self.homes[folder].clone().unwrap_or(fallback.to_owned());
+        let config = self.config.clone().or_else(|| self.config_in(&home));
+        self.projects.entry(home.clone()).or_insert_with(|| Project {
+            folder: home,
+            config,
+            ..Project::default()
+        })
+    }
+
+    fn home(&self, folder: &Path) -> Option<PathBuf> {
+        let host = self.session.host;
+        if self.config.is_some() {
+            return Some(host.current_folder().to_owned());
+        }
+        let top = folder.ancestors().position(|folder| host.kind(&folder.join(".git")).is_some());
+        let mut within_repository = folder.ancestors().take(top.map_or(usize::MAX, |top| top + 1));
+        let is_marked =
+            |folder: &&Path| MARKERS.iter().any(|(name, kind)| host.kind(&folder.join(name)) == Some(*kind));
+        let nearest = within_repository.find(is_marked)?;
+        let outer = within_repository.find(|outer| self.config_in(outer).is_some());
+        let owner =
+            outer.filter(|outer| self.config_in(nearest).is_none() && self.is_named_by(outer, nearest));
+        Some(owner.unwrap_or(nearest).to_owned())
+    }
+
+    fn config_in(&self, folder: &Path) -> Option<PathBuf> {
+        Some(folder.join(CONFIG)).filter(|config| self.session.host.kind(config).is_some())
+    }
+
+    /// A config that says `file://db/migrations` owns `db`, though `db` looks like a project itself.
+    fn is_named_by(&self, outer: &Path, inner: &Path) -> bool {
+        let bytes = self.session.host.read(&outer.join(CONFIG)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes).replace(['"', '?'], "/");
+        inner.strip_prefix(outer).is_ok_and(|relative| text.contains(&format!("/{}/", relative.display())))
+    }
+}

@@ -1,0 +1,153 @@
+//! What every stage of one compilation shares: the host, the files read and the diagnostics.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::diagnostic::{Code, Diagnostic, Errors};
+use crate::host::{Host, PathKind, file_name};
+use crate::ir::Statement;
+use crate::source::{Sources, Span};
+use crate::syntax::hcl;
+use crate::syntax::sql::Split;
+use crate::text::MappedText;
+
+pub struct Session<'h> {
+    pub host: &'h dyn Host,
+    sources: RefCell<Sources>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+    parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
+}
+
+impl<'h> Session<'h> {
+    pub fn new(host: &'h dyn Host) -> Self {
+        Session {
+            host,
+            sources: RefCell::default(),
+            diagnostics: RefCell::default(),
+            parsed: RefCell::default(),
+        }
+    }
+
+    pub fn report(&self, diagnostic: Diagnostic) {
+        self.diagnostics.borrow_mut().push(diagnostic);
+    }
+
+    /// The value, or `None` once its errors are reported.
+    pub fn accept<T>(&self, result: Result<T, impl Into<Errors>>) -> Option<T> {
+        result.map_err(|errors| self.diagnostics.borrow_mut().extend(errors.into())).ok()
+    }
+
+    /// The statements, once what is unbalanced in them is reported.
+    pub fn accept_split(&self, split: Split) -> Vec<Statement> {
+        self.diagnostics.borrow_mut().extend(split.errors);
+        split.statements
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.borrow().iter().any(Diagnostic::stops_a_run)
+    }
+
+    /// A path as reports show it: relative if it lies under the current folder.
+    pub fn display(&self, path: &Path) -> String {
+        match path.strip_prefix(self.host.current_folder()) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
+            relative => relative.unwrap_or(path).display().to_string(),
+        }
+    }
+
+    /// Fails with a suggestion from the same folder if nothing is at `path`.
+    pub fn find(&self, path: &Path, named_at: Option<Span>) -> Result<PathKind, Diagnostic> {
+        self.host.kind(path).ok_or_else(|| {
+            let siblings = path.parent().and_then(|folder| self.host.list(folder).ok()).unwrap_or_default();
+            let code = if named_at.is_some() { Code::MissingFile } else { Code::Usage };
+            Diagnostic::error(code, named_at, format!("`{}` does not exist", self.display(path)))
+                .suggest(file_name(path), siblings.iter().map(|sibling| file_name(sibling)))
+        })
+    }
+
+    pub fn unreadable(&self, path: &Path, named_at: Option<Span>, error: &std::io::Error) -> Diagnostic {
+        self.find(path, named_at).err().unwrap_or_else(|| {
+            Diagnostic::error(
+                Code::MissingFile,
+                named_at,
+                format!("cannot read `{}`: {error}", self.display(path)),
+            )
+        })
+    }
+
+    pub fn read_bytes(&self, path: &Path, named_at: Option<Span>) -> Result<Vec<u8>, Diagnostic> {
+        self.host.read(path).map_err(|error| self.unreadable(path, named_at, &error))
+    }
+
+    /// The files directly in a folder, sorted by name.
+    pub fn list_files(&self, folder: &Path, named_at: Option<Span>) -> Result<Vec<PathBuf>, Diagnostic> {
+        let mut paths = self.host.list(folder).map_err(|error| self.unreadable(folder, named_at, &error))?;
+        paths.retain(|path| self.host.kind(path) != Some(PathKind::Folder));
+        Ok(paths)
+    }
+
+    pub fn read(&self, path: &Path, named_at: Option<Span>) -> Result<MappedText, Diagnostic> {
+        self.decode(path, &self.read_bytes(path, named_at)?)
+    }
+
+    /// Makes a source file of bytes that were read from `path`.
+    pub fn decode(&self, path: &Path, bytes: &[u8]) -> Result<MappedText, Diagnostic> {
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        let text = self.add_source(self.display(path), &text);
+        match text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
+            Some(at) => {
+                let span = text.span_of(at..at + char::REPLACEMENT_CHARACTER.len_utf8());
+                let message = format!("this file is not valid {}", encoding.name());
+                Err(Diagnostic::error(Code::Encoding, span, message).help("save it as UTF-8"))
+            }
+            None => Ok(text),
+        }
+    }
+
+    pub fn add_source(&self, name: String, text: &str) -> MappedText {
+        let file = self.sources.borrow_mut().add(name, Arc::from(text));
+        MappedText::verbatim(text, Span::new(file, 0..text.len()))
+    }
+
+    pub fn text(&self, span: Span) -> String {
+        self.sources.borrow().text(span).to_owned()
+    }
+
+    /// Parses a file once, however often it is asked for. Its syntax errors are not reported.
+    pub fn peek_hcl(&self, path: &Path, named_at: Option<Span>) -> Result<Rc<hcl::Parsed>, Diagnostic> {
+        if let Some(parsed) = self.parsed.borrow().get(path) {
+            return Ok(parsed.clone());
+        }
+        let text = self.read(path, named_at)?;
+        let parsed = Rc::new(hcl::parse(&text, text.span().file, hcl::Newlines::Normalize));
+        self.parsed.borrow_mut().insert(path.to_owned(), parsed.clone());
+        Ok(parsed)
+    }
+
+    pub fn read_hcl(&self, path: &Path, named_at: Option<Span>) -> Option<Rc<hcl::Parsed>> {
+        let parsed = self.accept(self.peek_hcl(path, named_at))?;
+        self.diagnostics.borrow_mut().extend(parsed.errors.iter().cloned());
+        Some(parsed)
+    }
+
+    /// Every HCL file that has been parsed, in no order.
+    pub fn hcl_files(&self) -> Vec<Rc<hcl::Parsed>> {
+        self.parsed.borrow().values().cloned().collect()
+    }
+
+    /// Diagnostics come in source order, each once: `for_each` meets one mistake many times.
+    pub fn finish(self) -> (Sources, Vec<Diagnostic>) {
+        let sources = self.sources.into_inner();
+        let mut diagnostics = self.diagnostics.into_inner();
+        let key = |diagnostic: &Diagnostic| {
+            let place = diagnostic.span.map(|span| (&sources.file(span.file).name, span.start));
+            (place, diagnostic.code, diagnostic.message.clone())
+        };
+        diagnostics.sort_by_cached_key(key);
+        diagnostics.dedup_by_key(|diagnostic| key(diagnostic));
+        (sources, diagnostics)
+    }
+}

@@ -1,0 +1,4 @@
+//! From text to trees and statements. Nothing here knows what a test is.
+
+pub mod hcl;
+pub mod sql;

@@ -1,0 +1,158 @@
+//! The built-in functions. Each is declared once, with its signature, its docs and its body;
+//! the signature is what checks and converts the arguments.
+
+mod arguments;
+mod collections;
+mod encoding;
+mod format;
+mod network;
+mod numbers;
+mod patterns;
+mod signature;
+mod strings;
+mod time;
+mod urls;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use crate::Value;
+use arguments::Arguments;
+pub use arguments::CallError;
+pub use encoding::hex;
+use signature::Signature;
+
+/// The most elements that one call may build.
+const MAX_ELEMENTS: usize = 1_000_000;
+/// The longest string that one call may build.
+const MAX_BYTES: usize = 64 << 20;
+
+/// Whose meaning a name has, where the two tools disagree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Library {
+    Terraform,
+    Atlas,
+}
+
+type Outcome = Result<Value, CallError>;
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub signature: &'static str,
+    pub doc: &'static str,
+    /// The one library that has this meaning; `None` for both.
+    pub library: Option<Library>,
+    /// `None` where the evaluator must do the work: it alone sees errors, files and the environment.
+    body: Option<fn(&Arguments) -> Outcome>,
+}
+
+const fn function(signature: &'static str, doc: &'static str, body: fn(&Arguments) -> Outcome) -> Function {
+    Function { signature, doc, library: None, body: Some(body) }
+}
+
+const fn special(signature: &'static str, doc: &'static str) -> Function {
+    Function { signature, doc, library: None, body: None }
+}
+
+impl Function {
+    const fn only_in(self, library: Library) -> Self {
+        Function { library: Some(library), ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.signature.split('(').next().unwrap_or_default()
+    }
+}
+
+const SPECIAL: &[Function] = &[
+    special("can(expression: any?) -> bool", "Whether the expression evaluates without an error."),
+    special(
+        "try(first: any?, others: any?...) -> any",
+        "The first expression that evaluates without an error.",
+    ),
+    special("print(value: any?) -> any", "Prints the value while compiling, and returns it."),
+    special("getenv(name: string) -> string", "An environment variable; empty if it is not set."),
+    special(
+        "file(path: string) -> string",
+        "The text of a file. A relative path starts at the calling file.",
+    ),
+    special(
+        "fileset(pattern: string) -> list(string)",
+        "The files that match a glob, in which `**` crosses folders.",
+    ),
+    special("glob(pattern: string) -> list(string)", "The files and folders that match a glob."),
+];
+
+/// Every function, under the heading that the manual gives it.
+pub const GROUPS: &[(&str, &[Function])] = &[
+    ("Numbers", numbers::FUNCTIONS),
+    ("Strings", strings::FUNCTIONS),
+    ("Formatting", format::FUNCTIONS),
+    ("Patterns", patterns::FUNCTIONS),
+    ("Collections and types", collections::FUNCTIONS),
+    ("Encodings and hashes", encoding::FUNCTIONS),
+    ("Time", time::FUNCTIONS),
+    ("Networks", network::FUNCTIONS),
+    ("URLs", urls::FUNCTIONS),
+    ("Errors, files and the environment", SPECIAL),
+];
+
+/// A function ready to be called.
+pub struct Callable {
+    pub function: &'static Function,
+    signature: Signature,
+}
+
+impl Library {
+    fn table(self) -> &'static BTreeMap<&'static str, Callable> {
+        fn build(library: Library) -> BTreeMap<&'static str, Callable> {
+            let all = GROUPS.iter().flat_map(|(_, functions)| *functions);
+            all.filter(|function| function.library.is_none_or(|only| only == library))
+                .map(|function| {
+                    (function.name(), Callable { function, signature: Signature::parse(function.signature) })
+                })
+                .collect()
+        }
+        static TERRAFORM: LazyLock<BTreeMap<&str, Callable>> = LazyLock::new(|| build(Library::Terraform));
+        static ATLAS: LazyLock<BTreeMap<&str, Callable>> = LazyLock::new(|| build(Library::Atlas));
+        match self {
+            Library::Terraform => &TERRAFORM,
+            Library::Atlas => &ATLAS,
+        }
+    }
+
+    pub fn get(self, name: &str) -> Option<&'static Callable> {
+        self.table().get(name.strip_prefix("core::").unwrap_or(name))
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.table().keys().copied()
+    }
+}
+
+impl Callable {
+    /// Checks the arguments and calls the function. `special` stands in for a missing body, and
+    /// gets the first argument. An unknown argument makes the result unknown.
+    pub fn call(&self, values: &[Value], special: impl FnOnce(&Value) -> Result<Value, String>) -> Outcome {
+        let arguments = self.signature.bind(values)?;
+        if !values.iter().all(Value::is_wholly_known) {
+            return Ok(Value::Unknown);
+        }
+        match self.function.body {
+            Some(body) => body(&arguments),
+            None => special(&arguments[0]).map_err(CallError::at(0)),
+        }
+    }
+
+    pub fn check_count(&self, count: usize) -> Result<(), CallError> {
+        self.signature.check_count(count)
+    }
+}
+
+/// Refuses a string before it is built.
+fn check_length(bytes: usize) -> Result<(), CallError> {
+    if bytes > MAX_BYTES {
+        return Err(format!("the result would be longer than {} MiB", MAX_BYTES >> 20).into());
+    }
+    Ok(())
+}

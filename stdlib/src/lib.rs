@@ -1,0 +1,21 @@
+//! What planc's test languages offer: values and types, built-in functions, Go-style
+//! patterns, and the rendering and matching of query results. Nothing here does IO.
+
+pub mod convert;
+pub mod duration;
+pub mod functions;
+pub mod json;
+mod number;
+mod pattern;
+pub mod rows;
+pub mod secret;
+mod types;
+pub mod url;
+mod value;
+pub mod visible;
+mod yaml;
+
+pub use number::Number;
+pub use pattern::Pattern;
+pub use types::Type;
+pub use value::{Capsule, Entries, MappingKind, SequenceKind, Value};

@@ -1,0 +1,57 @@
+//! Text made fit for a diff: two texts that differ never look the same.
+
+use unicode_normalization::char::is_combining_mark;
+
+/// How a diff shows SQL's NULL.
+pub const NULL: &str = "‹NULL›";
+
+/// Shows outer and repeated blanks as `·`, and escapes what would print as nothing.
+pub fn reveal(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for (at, character) in text.char_indices() {
+        let is_lone_inner_blank = || {
+            let (before, after) = (&text[..at], &text[at + 1..]);
+            !(before.is_empty()
+                || after.is_empty()
+                || before.ends_with([' ', ','])
+                || after.starts_with([' ', ',']))
+        };
+        match character {
+            ' ' if is_lone_inner_blank() => out.push(' '),
+            ' ' => out.push('·'),
+            '\t' => out.push('→'),
+            '\n' => out.push('↵'),
+            '\r' => out.push('␍'),
+            _ if is_hard_to_see(character) => out.extend(character.escape_unicode()),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
+fn is_hard_to_see(character: char) -> bool {
+    let is_marker = "·→↵␍‹".contains(character);
+    let has_no_width = matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    is_marker
+        || has_no_width
+        || character.is_control()
+        || character.is_whitespace()
+        || is_combining_mark(character)
+}
+
+/// The two sides of a failed comparison, line by line and already revealed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch {
+    pub expected: Vec<String>,
+    pub actual: Vec<String>,
+}
+
+impl Mismatch {
+    pub fn of_texts(expected: &str, actual: &str) -> Self {
+        Self { expected: reveal_lines(expected), actual: reveal_lines(actual) }
+    }
+}
+
+pub fn reveal_lines(text: &str) -> Vec<String> {
+    text.split_terminator('\n').map(reveal).collect()
+}
