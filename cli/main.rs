@@ -1,1 +1,36 @@
-fn main() {}
+//! The `planc` command.
+
+mod arguments;
+mod commands;
+mod disk;
+mod report;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::Arguments;
+
+/// The exit statuses, which scripts depend on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    /// A case failed, or `check` found an error.
+    Failure = 1,
+    /// There is no verdict: bad usage or input, a fault of the environment, or an interruption.
+    Trouble = 2,
+}
+
+/// Enough for the deepest nesting that the compiler allows.
+const STACK_SIZE: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| commands::execute(command));
+    let exit = worker.and_then(|worker| worker.join().unwrap_or(Ok(Exit::Trouble))).unwrap_or_else(|error| {
+        writeln!(std::io::stderr(), "error: {error}").ok();
+        Exit::Trouble
+    });
+    ExitCode::from(exit as u8)
+}

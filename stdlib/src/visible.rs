@@ -5,6 +5,19 @@ use unicode_normalization::char::is_combining_mark;
 /// How a diff shows SQL's NULL.
 pub const NULL: &str = "‹NULL›";
 
+/// Masks passwords, and escapes what a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let mut out = String::new();
+    for character in crate::secret::redact(text).replace("\r\n", "\n").chars() {
+        match character {
+            '\n' | '\t' => out.push(character),
+            _ if character.is_control() => out.extend(character.escape_default()),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
 /// Shows outer and repeated blanks as `·`, and escapes what would print as nothing.
 pub fn reveal(text: &str) -> String {
     let mut out = String::with_capacity(text.len());

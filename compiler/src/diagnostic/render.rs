@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use ariadne::{Cache, Color, Config, IndexType, Label, Report, ReportKind, Source};
 use planc_stdlib::secret;
+use planc_stdlib::visible::printable;
 
 use super::{Diagnostic, Severity};
 use crate::source::{FileId, Sources, Span};
@@ -31,12 +32,12 @@ impl<'a> Renderer<'a> {
         };
         let heading = format!("{severity}[{}]", diagnostic.code.name());
         let heading = ariadne::Fmt::fg(heading, self.has_color.then_some(color));
-        let mut text = format!("{heading}: {}\n", secret::redact(&diagnostic.message));
+        let mut text = format!("{heading}: {}\n", printable(&diagnostic.message));
         if let Some(span) = diagnostic.span {
             text += &self.excerpt(diagnostic, span, color);
         }
         if let Some(help) = &diagnostic.help {
-            text += &format!("help: {}\n", secret::redact(help));
+            text += &format!("help: {}\n", printable(help));
         }
         text
     }
@@ -49,7 +50,7 @@ impl<'a> Renderer<'a> {
             return format!("  at {}\n", sources.locate(span));
         }
         let label = |span: Span, text: &str, color| {
-            Label::new(first_line(sources, span)).with_message(secret::redact(text)).with_color(color)
+            Label::new(first_line(sources, span)).with_message(printable(text)).with_color(color)
         };
         let related = diagnostic.related.iter().filter(|related| is_showable(related.span));
         let mut bytes = Vec::new();

@@ -74,7 +74,7 @@ pub enum Action {
     /// Registers statements to run when the case ends, last registered first.
     Defer(Vec<Statement>),
     /// Stands for a step that the compiler knows cannot succeed.
-    Fail(String),
+    Fail(Spanned<String>),
 }
 
 #[derive(Debug, Serialize)]

@@ -25,10 +25,10 @@ impl Plan {
     ///
     /// A state's children are built before its cases run, so that the last of those cases can
     /// take the state's own database and needs no copy.
-    pub fn itinerary(&self, cases: &[CaseId]) -> Vec<Task> {
+    pub fn itinerary(&self, cases: &[CaseId], isolation: Isolation) -> Vec<Task> {
         let mut cases = cases.to_vec();
         cases.sort_by_key(|&case| self.start(case).solitude.is_some());
-        if self.isolation == Isolation::Rebuild {
+        if isolation == Isolation::Rebuild {
             return cases.into_iter().map(Task::Run).collect();
         }
 

@@ -143,7 +143,7 @@ impl<'w, 'a> Commands<'w, 'a> {
             Ok(Action::Migrate { version: history.version(position).to_owned(), route })
         });
         let action = action.unwrap_or_else(|error| {
-            let reason = error.message.clone();
+            let reason = Spanned::new(error.message.clone(), to.span);
             command.session.report(if self.is_skipped { error.into_warning() } else { error });
             Action::Fail(reason)
         });

@@ -1,0 +1,233 @@
+//! The command line. The other tools' spellings are mappings onto planc's own.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use planc_compiler::options::{EngineChoice, Kind, Options};
+use planc_compiler::plan::Isolation;
+use planc_runtime::Settings;
+use planc_stdlib::{Pattern, Value, duration};
+
+/// Checks and runs declarative tests of database schemas and migrations.
+#[derive(Parser)]
+#[command(name = "planc", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find mistakes offline, with no database
+    Check(Input),
+    /// Run every case found
+    Run(RunArguments),
+    /// Show the database states that cases share, and how each case is isolated
+    Explain {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        isolation: IsolationFlag,
+    },
+    /// Print the value of an HCL expression as JSON
+    Eval {
+        #[arg(allow_hyphen_values = true)]
+        expression: String,
+    },
+    /// Atlas's spelling: `planc schema test`
+    #[command(subcommand)]
+    Schema(SchemaCommand),
+    /// Atlas's spelling: `planc migrate test`
+    #[command(subcommand)]
+    Migrate(MigrateCommand),
+}
+
+#[derive(Subcommand)]
+pub enum SchemaCommand {
+    /// Run the `test "schema"` cases
+    Test {
+        #[command(flatten)]
+        run: RunArguments,
+        /// Same as --schema-file
+        #[arg(short, long, value_delimiter = ',', conflicts_with = "schema_file")]
+        url: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum MigrateCommand {
+    /// Run the `test "migrate"` cases
+    Test {
+        #[command(flatten)]
+        run: RunArguments,
+        /// Same as --migrations-dir
+        #[arg(long, conflicts_with = "migrations_dir")]
+        dir: Option<String>,
+        /// Has no effect: planc keeps no table of revisions
+        #[arg(long, value_name = "NAME")]
+        revisions_schema: Option<String>,
+        /// Has no effect: it is for Atlas's cloud
+        #[arg(long, value_name = "JSON")]
+        context: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// Project folders or test files [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The env of atlas.hcl to use
+    #[arg(long, value_name = "NAME")]
+    env: Option<String>,
+    /// The config file, if it is not the project's atlas.hcl
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<String>,
+    /// Set a variable; a repeated name builds a list
+    #[arg(long = "var", value_name = "NAME=VALUE")]
+    variables: Vec<String>,
+    /// Only the cases whose name matches
+    #[arg(long, value_name = "REGEX", value_parser = Pattern::new)]
+    run: Option<Pattern>,
+    /// `sqlite` or `postgres[:MAJOR]`, on a database of planc's own
+    #[arg(long)]
+    engine: Option<EngineChoice>,
+    /// A `sqlite://`, `postgres://` or `docker://postgres/…` URL
+    #[arg(long, value_name = "URL")]
+    dev_url: Option<String>,
+    /// The migration directory [default: migrations]
+    #[arg(long, value_name = "DIR")]
+    migrations_dir: Option<String>,
+    /// The format of the migration directory
+    #[arg(long, value_name = "FORMAT")]
+    dir_format: Option<String>,
+    /// The desired schema: SQL or HCL files, a folder of them, or a migration directory
+    #[arg(long, value_name = "PATH")]
+    schema_file: Vec<String>,
+    /// The form of the report
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub report: Format,
+    /// Show every case and step
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[arg(skip)]
+    kind: Option<Kind>,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub isolation: IsolationFlag,
+    /// How many cases may run at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The time limit of each case, and of each file that builds a starting state
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_timeout)]
+    timeout: Duration,
+    /// Start no case after one has failed
+    #[arg(long)]
+    fail_fast: bool,
+}
+
+#[derive(Args)]
+pub struct IsolationFlag {
+    /// How each case gets a fresh database
+    #[arg(long, value_name = "HOW", default_value = "auto")]
+    isolation: IsolationChoice,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum IsolationChoice {
+    /// The cheapest way that gives the same verdicts
+    Auto,
+    /// Copy the starting state for each case
+    Clone,
+    /// Build the starting state from nothing for each case
+    Rebuild,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl From<SchemaCommand> for RunArguments {
+    fn from(SchemaCommand::Test { mut run, url }: SchemaCommand) -> Self {
+        run.input.kind = Some(Kind::Schema);
+        run.input.schema_file.extend(url);
+        run
+    }
+}
+
+impl From<MigrateCommand> for RunArguments {
+    fn from(MigrateCommand::Test { mut run, dir, .. }: MigrateCommand) -> Self {
+        run.input.kind = Some(Kind::Migrate);
+        run.input.migrations_dir = dir.or(run.input.migrations_dir);
+        run
+    }
+}
+
+impl Input {
+    pub fn options(&self) -> std::io::Result<Options> {
+        Ok(Options {
+            paths: self.paths.clone(),
+            kind: self.kind,
+            run: self.run.clone(),
+            config: self.config.clone(),
+            env: self.env.clone(),
+            variables: parse_variables(&self.variables)?,
+            engine: self.engine,
+            dev_url: self.dev_url.clone(),
+            migrations_dir: self.migrations_dir.clone(),
+            dir_format: self.dir_format.clone(),
+            schema_files: self.schema_file.clone(),
+        })
+    }
+}
+
+impl RunArguments {
+    pub fn settings(&self) -> Settings {
+        let jobs = self.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        Settings { jobs, timeout: self.timeout, fail_fast: self.fail_fast }
+    }
+}
+
+impl IsolationFlag {
+    pub fn get(&self) -> Isolation {
+        match self.isolation {
+            IsolationChoice::Auto | IsolationChoice::Clone => Isolation::Clone,
+            IsolationChoice::Rebuild => Isolation::Rebuild,
+        }
+    }
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    let nanoseconds = u64::try_from(duration::parse(text)?).ok().filter(|&nanoseconds| nanoseconds > 0);
+    nanoseconds.map(Duration::from_nanos).ok_or("the limit must be more than zero".into())
+}
+
+/// As for Atlas, each flag is one CSV record. The error does not repeat it: it may hold a password.
+fn parse_variables(flags: &[String]) -> std::io::Result<BTreeMap<String, Value>> {
+    const FORM: &str = "`--var` takes NAME=VALUE pairs with commas between them; quote a pair that holds a comma, as in --var '\"ids=1,2\"'";
+    let mut values: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    for flag in flags {
+        for record in
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(flag.as_bytes()).records()
+        {
+            for pair in &record? {
+                let (name, value) = pair.split_once('=').ok_or_else(|| std::io::Error::other(FORM))?;
+                values.entry(name.trim().into()).or_default().push(value.into());
+            }
+        }
+    }
+    Ok(values
+        .into_iter()
+        .map(|(name, mut all)| (name, if all.len() == 1 { all.remove(0) } else { Value::list(all) }))
+        .collect())
+}

@@ -1,0 +1,155 @@
+//! The plan, as a tree of states or as JSON.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use planc_compiler::ir::{Image, PrivateServer, Server, Target};
+use planc_compiler::plan::{CaseId, Isolation, Plan, StateId};
+use planc_compiler::source::Sources;
+use planc_stdlib::secret::redact;
+use serde::Serialize;
+
+use super::style::{BOLD, DIM, count, inline, paint};
+
+pub fn tree(plan: &Plan) -> io::Result<()> {
+    let mut tree = Tree { plan, cases: HashMap::new(), lines: Vec::new() };
+    for (case, start) in plan.starts.iter().enumerate() {
+        start.iter().for_each(|start| tree.cases.entry(start.state).or_default().push(case));
+    }
+    for root in plan.states.node_indices().filter(|&state| plan.parent(state).is_none()) {
+        tree.lines.push(paint(BOLD, inline(&describe(&plan.suite[plan.states[root].target]))));
+        tree.branch(root, "", "");
+        tree.lines.push(String::new());
+    }
+    let skipped = plan.suite.cases.iter().filter(|case| case.is_skipped);
+    tree.lines.extend(skipped.map(|case| format!("○ {}  {}", inline(&case.name), paint(DIM, "skipped"))));
+
+    let running = plan.starts.iter().flatten().count();
+    let how = match plan.isolation {
+        Isolation::Clone => "each state is built once, and each case gets a copy",
+        Isolation::Rebuild => "each case builds its own from nothing",
+    };
+    tree.lines.push(format!(
+        "{} in {}: {how}",
+        count(running, "case"),
+        count(tree.cases.len(), "starting state")
+    ));
+    writeln!(anstream::stdout(), "{}", tree.lines.join("\n"))
+}
+
+struct Tree<'a> {
+    plan: &'a Plan,
+    cases: HashMap<StateId, Vec<CaseId>>,
+    lines: Vec<String>,
+}
+
+impl Tree<'_> {
+    /// A history with no forks stays in one column, and the states in it where no case starts
+    /// share a line.
+    fn branch(&mut self, mut state: StateId, first_prefix: &str, prefix: &str) {
+        let plan = self.plan;
+        let (mut lead, mut names) = (first_prefix, Vec::new());
+        loop {
+            names.push(plan.states[state].script.map_or("an empty database".into(), |script| {
+                format!("+ {}", inline(&plan.suite[script].name))
+            }));
+            let (children, cases) =
+                (plan.children(state), self.cases.get(&state).map_or(&[][..], Vec::as_slice));
+            if children.len() != 1 || !cases.is_empty() || plan.states[state].script.is_none() {
+                self.lines.push(match &names[..] {
+                    [first, .., last] => {
+                        format!("{lead}{first} … {}  {}", &last[2..], paint(DIM, count(names.len(), "file")))
+                    }
+                    _ => format!("{lead}{}", names.concat()),
+                });
+                (lead, names) = (prefix, Vec::new());
+            }
+            let stem = if children.is_empty() { ' ' } else { '│' };
+            for &case in cases {
+                let alone = plan.start(case).solitude.map(|solitude| {
+                    format!("  {}", paint(DIM, format!("runs alone: {}", solitude.reason())))
+                });
+                self.lines.push(format!(
+                    "{prefix}{stem}  • {}{}",
+                    inline(&plan.suite.cases[case].name),
+                    alone.unwrap_or_default()
+                ));
+            }
+            let [only] = children[..] else {
+                for (at, &child) in children.iter().enumerate() {
+                    let (fork, stem) =
+                        if at + 1 == children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+                    self.branch(child, &format!("{prefix}{fork}"), &format!("{prefix}{stem}"));
+                }
+                return;
+            };
+            state = only;
+        }
+    }
+}
+
+fn describe(target: &Target) -> String {
+    let place = match target {
+        Target::Sqlite { .. } => String::new(),
+        Target::Postgres { server: Server::Shared(address), .. } => {
+            format!(" at {}:{}", address.host, address.port)
+        }
+        Target::Postgres { server: Server::Private(PrivateServer { major, image, .. }), .. } => match image {
+            Some(Image::Other { name }) => format!(" (private, from the image {name})"),
+            Some(Image::Build { .. }) => " (private, from an image that is built)".into(),
+            _ => format!("{} (private)", major.map(|major| format!(" {major}")).unwrap_or_default()),
+        },
+    };
+    let settings: String =
+        target.settings().iter().map(|(name, value)| format!(", {name}={value}")).collect();
+    format!("{}{place}{settings}", target.engine().name())
+}
+
+#[derive(Serialize)]
+struct Explanation<'a> {
+    version: u32,
+    states: Vec<State<'a>>,
+    cases: Vec<Case<'a>>,
+}
+
+#[derive(Serialize)]
+struct State<'a> {
+    id: usize,
+    parent: Option<usize>,
+    database: String,
+    script: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Case<'a> {
+    name: String,
+    file: &'a str,
+    line: usize,
+    /// Null if the case is skipped.
+    state: Option<usize>,
+    isolation: Isolation,
+    /// Why it runs alone, if it does.
+    alone: Option<&'static str>,
+}
+
+pub fn json(plan: &Plan, sources: &Sources) -> io::Result<()> {
+    let states = plan.states.node_indices().map(|state| State {
+        id: state.index(),
+        parent: plan.parent(state).map(StateId::index),
+        database: redact(&describe(&plan.suite[plan.states[state].target])),
+        script: plan.states[state].script.map(|script| plan.suite[script].name.as_str()),
+    });
+    let cases = plan.suite.cases.iter().zip(&plan.starts).map(|(case, start)| Case {
+        name: redact(&case.name),
+        file: sources.locate(case.span).file,
+        line: sources.locate(case.span).line,
+        state: start.as_ref().map(|start| start.state.index()),
+        isolation: plan.isolation,
+        alone: start.as_ref().and_then(|start| start.solitude).map(|solitude| solitude.reason()),
+    });
+    super::json::print(&Explanation {
+        version: super::json::VERSION,
+        states: states.collect(),
+        cases: cases.collect(),
+    })
+}

@@ -1,0 +1,154 @@
+//! The report for programs. These types are the format: fields may be added, never renamed.
+
+use std::collections::HashSet;
+use std::io::{self, BufWriter, Write};
+
+use planc_compiler::Compiled;
+use planc_compiler::diagnostic::{self, Code, Severity};
+use planc_compiler::ir::Suite;
+use planc_compiler::source::{Location, Sources};
+use planc_runtime::{Failure, Status, StepOutcome};
+use planc_stdlib::secret::redact;
+use serde::Serialize;
+
+use super::results::CaseResult;
+use super::{Results, failure};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Run<'a> {
+    version: u32,
+    total: usize,
+    passed: usize,
+    failed: usize,
+    skipped: usize,
+    canceled: usize,
+    server: Option<String>,
+    cases: Vec<Case<'a>>,
+    diagnostics: Vec<Diagnostic<'a>>,
+}
+
+#[derive(Serialize)]
+struct Case<'a> {
+    name: String,
+    status: &'static str,
+    passed: bool,
+    file: &'a str,
+    line: usize,
+    duration_ms: u128,
+    steps: Vec<Step<'a>>,
+}
+
+#[derive(Serialize)]
+struct Step<'a> {
+    name: &'a str,
+    passed: bool,
+    detail: String,
+    line: usize,
+}
+
+#[derive(Serialize)]
+struct Check<'a> {
+    version: u32,
+    diagnostics: Vec<Diagnostic<'a>>,
+    statements: Statements,
+}
+
+#[derive(Serialize)]
+struct Statements {
+    checked: usize,
+    unchecked: usize,
+}
+
+#[derive(Serialize)]
+struct Diagnostic<'a> {
+    code: &'static str,
+    severity: Severity,
+    message: String,
+    #[serde(flatten)]
+    location: Option<Location<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<String>,
+}
+
+pub fn print(report: &impl Serialize) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    serde_json::to_writer_pretty(&mut out, report)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+pub fn check(Compiled { output: suite, sources, diagnostics }: &Compiled<Suite>) -> io::Result<()> {
+    let in_steps = suite.cases.iter().flat_map(|case| &case.steps).flat_map(|step| step.statements());
+    let unchecked = suite.scripts.iter().flat_map(|script| script.all_statements()).chain(in_steps).count();
+    let diagnostics = diagnostics.iter().map(|found| diagnostic(sources, found)).collect();
+    print(&Check { version: VERSION, diagnostics, statements: Statements { checked: 0, unchecked } })
+}
+
+pub fn run(results: &Results<'_>) -> io::Result<()> {
+    let mut seen = HashSet::new();
+    let faults =
+        results.faults().filter(|fault| seen.insert((&fault.message, fault.span))).map(|fault| Diagnostic {
+            code: Code::Setup.name(),
+            severity: Severity::Error,
+            message: redact(&fault.message),
+            location: fault.span.map(|span| results.sources.locate(span)),
+            help: None,
+        });
+    print(&Run {
+        version: VERSION,
+        total: results.suite.cases.len(),
+        passed: results.count(Status::Passed),
+        failed: results.count(Status::Failed),
+        skipped: results.count(Status::Skipped),
+        canceled: results.count(Status::Canceled),
+        server: (!results.servers.is_empty()).then(|| results.servers.join(" and ")),
+        cases: results.cases().map(|result| case(results, result)).collect(),
+        diagnostics: results
+            .diagnostics
+            .iter()
+            .map(|found| diagnostic(results.sources, found))
+            .chain(faults)
+            .collect(),
+    })
+}
+
+fn case<'a>(results: &'a Results<'_>, CaseResult { case, status, outcome }: CaseResult<'a>) -> Case<'a> {
+    let Location { file, line, .. } = results.sources.locate(case.span);
+    let step = |name, line, result: Result<&String, &Failure>| {
+        let detail = result.map_or_else(|failed| failure::plain(results, failed), |remark| redact(remark));
+        Step { name, passed: result.is_ok(), detail, line }
+    };
+    let setup = outcome
+        .iter()
+        .flat_map(|outcome| &outcome.setup_failure)
+        .map(|failed| step("setup", line, Err(failed)));
+    let steps = outcome.iter().flat_map(|outcome| &outcome.steps).map(|StepOutcome { step: at, result }| {
+        step(&case.steps[*at].name, results.sources.locate(case.steps[*at].span).line, result.as_ref())
+    });
+    Case {
+        name: redact(&case.name),
+        status: match status {
+            Status::Passed => "passed",
+            Status::Failed => "failed",
+            Status::Skipped => "skipped",
+            Status::Canceled => "canceled",
+        },
+        passed: status == Status::Passed,
+        file,
+        line,
+        duration_ms: outcome.map_or(0, |outcome| outcome.duration.as_millis()),
+        steps: setup.chain(steps).collect(),
+    }
+}
+
+fn diagnostic<'a>(sources: &'a Sources, found: &diagnostic::Diagnostic) -> Diagnostic<'a> {
+    Diagnostic {
+        code: found.code.name(),
+        severity: found.severity,
+        message: redact(&found.message),
+        location: found.span.map(|span| sources.locate(span)),
+        help: found.help.as_deref().map(redact),
+    }
+}

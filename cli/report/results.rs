@@ -1,0 +1,94 @@
+//! The events of a run, gathered.
+
+use std::time::Instant;
+
+use planc_compiler::diagnostic::Diagnostic;
+use planc_compiler::ir::{Case, Suite};
+use planc_compiler::source::Sources;
+use planc_runtime::{Cause, Event, Failure, Outcome, Status};
+
+pub struct Results<'a> {
+    pub suite: &'a Suite,
+    pub sources: &'a Sources,
+    pub diagnostics: &'a [Diagnostic],
+    pub servers: Vec<String>,
+    pub troubles: Vec<Failure>,
+    pub is_interrupted: bool,
+    pub began: Instant,
+    outcomes: Vec<Option<Outcome>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct CaseResult<'a> {
+    pub case: &'a Case,
+    pub status: Status,
+    pub outcome: Option<&'a Outcome>,
+}
+
+impl<'a> Results<'a> {
+    pub fn new(suite: &'a Suite, sources: &'a Sources, diagnostics: &'a [Diagnostic]) -> Self {
+        let outcomes = suite.cases.iter().map(|_| None).collect();
+        Results {
+            suite,
+            sources,
+            diagnostics,
+            servers: Vec::new(),
+            troubles: Vec::new(),
+            is_interrupted: false,
+            began: Instant::now(),
+            outcomes,
+        }
+    }
+
+    pub fn record(&mut self, event: Event) {
+        match event {
+            Event::Server(name) if !self.servers.contains(&name) => self.servers.push(name),
+            Event::Finished(case, outcome) => self.outcomes[case] = Some(outcome),
+            Event::Trouble(failure) => self.troubles.push(failure),
+            Event::Server(_) | Event::Started(_) => {}
+        }
+    }
+
+    /// In source order.
+    pub fn cases(&self) -> impl Iterator<Item = CaseResult<'_>> {
+        self.suite.cases.iter().zip(&self.outcomes).map(|(case, outcome)| {
+            let unfinished = if case.is_skipped { Status::Skipped } else { Status::Canceled };
+            CaseResult {
+                case,
+                status: outcome.as_ref().map_or(unfinished, Outcome::status),
+                outcome: outcome.as_ref(),
+            }
+        })
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.cases().filter(|result| result.status == status).count()
+    }
+
+    /// What went wrong other than a case's own steps.
+    pub fn faults(&self) -> impl Iterator<Item = &Failure> {
+        let outcomes = || self.outcomes.iter().flatten();
+        let environmental =
+            outcomes().flat_map(Outcome::failures).filter(|failure| failure.cause == Cause::Environment);
+        let faults = self
+            .troubles
+            .iter()
+            .chain(outcomes().flat_map(|outcome| &outcome.setup_failure))
+            .chain(environmental);
+        faults.filter(|failure| failure.cause != Cause::Interruption)
+    }
+
+    /// Some case was not given a fair trial.
+    pub fn is_inconclusive(&self) -> bool {
+        let is_cut_short = self.count(Status::Canceled) > 0 && self.count(Status::Failed) == 0;
+        self.is_interrupted || is_cut_short || self.faults().next().is_some()
+    }
+
+    /// What the compiler found wrong in the text that failed.
+    pub fn findings<'f>(&'f self, failure: &'f Failure) -> impl Iterator<Item = &'a Diagnostic> + 'f {
+        let extent = failure.statement.or(failure.span);
+        self.diagnostics.iter().filter(move |diagnostic| {
+            extent.zip(diagnostic.span).is_some_and(|(extent, span)| extent.contains(span))
+        })
+    }
+}

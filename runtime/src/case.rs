@@ -1,0 +1,161 @@
+//! Runs one case: its steps in autocommit, on a new connection, and then its cleanups.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use planc_compiler::eval::Late;
+use planc_compiler::ir::{Action, Expectation, Step, Suite};
+use planc_compiler::plan::{CaseId, Plan};
+use planc_stdlib::Value;
+
+use crate::engine::{Connection, Database};
+use crate::event::{Failure, Outcome, StepOutcome};
+use crate::expectation::{judge_sql, judge_text};
+use crate::process::{Group, MAX_OUTPUT};
+use crate::script;
+use crate::stop::Stop;
+
+/// `start` is the case's own database in its starting state, or why there is none.
+pub fn run(plan: &Plan, id: CaseId, start: Result<Box<dyn Database>, Failure>, stop: &Stop) -> Outcome {
+    let began = Instant::now();
+    let suite = &plan.suite;
+    let (folded, own) = suite.cases[id].steps.split_at(plan.start(id).folded_steps);
+    let prepared = start.and_then(|mut database| {
+        let scripts = own.iter().flat_map(|step| match &step.action {
+            Action::Migrate { route, .. } => {
+                Some(route.scripts().flat_map(|script| suite[script].all_statements()))
+            }
+            _ => None,
+        });
+        let mut statements = own.iter().flat_map(Step::statements).chain(scripts.flatten());
+        database
+            .prepare(&mut statements, own.iter().any(|step| matches!(step.action, Action::Run { .. })))?;
+        Ok(database)
+    });
+    let outcome =
+        match prepared {
+            Ok(database) => Runner { connection: None, programs: Vec::new(), database: &*database, suite }
+                .run(&suite.cases[id].steps, folded.len(), stop),
+            Err(failure) => without_database(folded, failure),
+        };
+    Outcome { duration: began.elapsed(), ..outcome }
+}
+
+/// A migration that broke the starting state fails the step that asked for it.
+fn without_database(folded: &[Step], failure: Failure) -> Outcome {
+    let asks_for = |step: &Step| matches!(&step.action, Action::Migrate { route, .. } if failure.script.is_some_and(|script| route.contains(script)));
+    let Some(culprit) = folded.iter().position(asks_for) else {
+        return Outcome { setup_failure: Some(failure), ..Outcome::default() };
+    };
+    let passed = folded[..culprit].iter().map(|step| match &step.action {
+        Action::Log(Late::Known(message)) => Ok(message.as_str().unwrap_or_default().to_owned()),
+        _ => Ok(String::new()),
+    });
+    let steps =
+        passed.chain([Err(failure)]).enumerate().map(|(step, result)| StepOutcome { step, result }).collect();
+    Outcome { steps, ..Outcome::default() }
+}
+
+struct Runner<'a> {
+    connection: Option<Box<dyn Connection>>,
+    /// What a program leaves running lasts until the case ends.
+    programs: Vec<Group>,
+    database: &'a dyn Database,
+    suite: &'a Suite,
+}
+
+impl Runner<'_> {
+    fn run(mut self, steps: &[Step], folded: usize, stop: &Stop) -> Outcome {
+        let (mut outcomes, mut deferred) = (Vec::new(), Vec::new());
+        for (at, step) in steps.iter().enumerate() {
+            let result = match &step.action {
+                Action::Defer(statements) => {
+                    deferred.push((at, statements));
+                    continue;
+                }
+                Action::Migrate { .. } if at < folded => Ok(String::new()),
+                Action::Migrate { route, .. } => route
+                    .scripts()
+                    .try_for_each(|id| script::apply(self.database, self.suite, id, stop))
+                    .map(|()| String::new()),
+                Action::Sql(statements) => self
+                    .connect(stop)
+                    .and_then(|connection| judge_sql(connection, statements, &step.expectation, stop)),
+                Action::Run { program, folder } => {
+                    let result = self.program(program, folder, &step.expectation, stop);
+                    result
+                        .map(|()| String::new())
+                        .map_err(|failure| failure.map_text(|text| self.hide_password(text)))
+                }
+                Action::Log(message) => {
+                    self.evaluate(message).map(|message| message.as_str().unwrap_or_default().to_owned())
+                }
+                Action::Fail(reason) => Err(Failure::new(&reason.value).at(reason.span)),
+            };
+            let has_failed = result.is_err();
+            outcomes.push(StepOutcome { step: at, result });
+            if has_failed {
+                break;
+            }
+        }
+
+        for (at, statements) in deferred.into_iter().rev() {
+            let stop = stop.renewed();
+            let result = self.connect(&stop).and_then(|connection| {
+                connection.recover(&stop)?;
+                judge_sql(connection, statements, &Expectation::Succeeds, &stop)
+            });
+            outcomes.push(StepOutcome { step: at, result });
+        }
+        Outcome { steps: outcomes, ..Outcome::default() }
+    }
+
+    fn connect(&mut self, stop: &Stop) -> Result<&mut dyn Connection, Failure> {
+        let connection = self.connection.take().map_or_else(|| self.database.connect(stop), Ok)?;
+        Ok(&mut **self.connection.insert(connection))
+    }
+
+    fn evaluate(&self, value: &Late<Value>) -> Result<Value, Failure> {
+        match value {
+            Late::Known(value) => Ok(value.clone()),
+            Late::Deferred(deferred) => deferred.evaluate(&self.database.url()).map_err(Failure::new),
+        }
+    }
+
+    fn hide_password(&self, text: &str) -> String {
+        self.database.password().map_or_else(|| text.to_owned(), |password| password.hide_in(text))
+    }
+
+    fn program(
+        &mut self,
+        program: &Late<Value>,
+        folder: &Path,
+        expectation: &Expectation,
+        stop: &Stop,
+    ) -> Result<(), Failure> {
+        let program = self.evaluate(program)?;
+        let words: Option<Vec<&str>> = program.children().map(Value::as_str).collect();
+        let Some([name, arguments @ ..]) = words.as_deref() else {
+            return Err(Failure::new("`program` must be a list of strings"));
+        };
+        if !folder.is_dir() {
+            return Err(Failure::new(format!("the folder `{}` does not exist", folder.display())));
+        }
+        let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
+        let spawned = Group::spawn(command.args(arguments).current_dir(folder));
+        let mut group = spawned.map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))?;
+        let finished = group.wait(stop)?;
+        self.programs.push(group);
+
+        let verdict = if !finished.status.success() {
+            Err(Failure::new(format!("`{name}` ended with {}", finished.status))
+                .note("stdout", finished.stdout.trim_end()))
+        } else if finished.is_cut && !matches!(expectation, Expectation::Succeeds) {
+            Err(Failure::new(format!("the output is longer than {} MiB", MAX_OUTPUT >> 20)))
+        } else {
+            judge_text(&finished.stdout, expectation)
+        };
+        verdict.map_err(|failure| failure.note("stderr", finished.stderr.trim_end()))
+    }
+}

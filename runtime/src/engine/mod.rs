@@ -1,0 +1,221 @@
+//! The seam between the runtime and a database engine. Comparison lives above it.
+
+mod postgres;
+mod sqlite;
+
+use std::collections::BTreeSet;
+
+use planc_compiler::ir::{Statement, Target, Transaction};
+use planc_stdlib::rows::{Cell, Rows};
+use planc_stdlib::secret::Secret;
+
+use crate::event::{Cause, Failure};
+use crate::stop::{Halt, Interrupt, Stop};
+
+/// The most that one statement's rows may hold, where they are kept.
+const MAX_RESULT_BYTES: usize = 64 << 20;
+
+pub fn open(target: &Target, interrupt: &Interrupt) -> Result<Box<dyn Server>, Fault> {
+    Ok(match target {
+        Target::Sqlite { pragmas } => Box::new(sqlite::Sqlite::new(pragmas)),
+        Target::Postgres { server, .. } => Box::new(postgres::Postgres::open(server, target, interrupt)?),
+    })
+}
+
+/// Where databases come from. What they share, such as roles, is put back at the end of a round.
+pub trait Server: Sync {
+    fn name(&self) -> String;
+
+    fn create(&self) -> Result<Box<dyn Database>, Fault>;
+
+    /// Waits until no other run changes what the databases share, if this round will.
+    fn begin_round(&self, _changes_server: bool, _: &Interrupt) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Whether the server is fit for another round.
+    fn end_round(&self) -> Result<bool, Fault> {
+        Ok(true)
+    }
+
+    fn census(&self) -> Result<Census, Fault> {
+        Ok(Census::default())
+    }
+
+    /// Drops what was made since a census, and says whether all is as it was then.
+    fn restore(&self, _: &Census) -> bool {
+        true
+    }
+}
+
+/// What the databases of a server share.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Census {
+    roles: BTreeSet<String>,
+    databases: BTreeSet<String>,
+    /// Whatever else can change, in any fixed form.
+    details: BTreeSet<String>,
+}
+
+/// Dropping it drops the database.
+pub trait Database: Send + Sync {
+    /// Gets ready for these statements, and for other programs if any will run. No connection is open.
+    fn prepare(
+        &mut self,
+        statements: &mut dyn Iterator<Item = &Statement>,
+        runs_programs: bool,
+    ) -> Result<(), Fault>;
+
+    fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault>;
+
+    /// Makes it a snapshot, which can be forked but not connected to.
+    fn freeze(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn thaw(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn fork(&self) -> Result<Box<dyn Database>, Fault>;
+
+    /// How another program reaches it.
+    fn url(&self) -> String;
+
+    fn password(&self) -> Option<&Secret> {
+        None
+    }
+}
+
+pub trait Connection {
+    /// `None` if the statement has no result columns, or if its rows are not kept.
+    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault>;
+
+    fn begin(&mut self, transaction: Transaction, stop: &Stop) -> Result<(), Fault>;
+
+    fn commit(&mut self, stop: &Stop) -> Result<(), Fault>;
+
+    fn is_in_transaction(&mut self, stop: &Stop) -> Result<bool, Fault>;
+
+    /// Rolls back a transaction in which, after an error, nothing else can run.
+    fn recover(&mut self, _: &Stop) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+/// How much of a result is needed. Every row is read in any case, so that late errors surface.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Nothing,
+    Text,
+    Types,
+}
+
+#[derive(Debug)]
+pub enum Fault {
+    /// The engine's answer to a statement. Only this can be an expected error.
+    Sql(Box<SqlError>),
+    /// planc will not go on, for this reason.
+    Refused(String),
+    Halted(Halt),
+    /// The server or the machine failed.
+    Broken(String),
+}
+
+#[derive(Debug, Default)]
+pub struct SqlError {
+    pub message: String,
+    pub sqlstate: Option<String>,
+    /// The byte of the statement that the engine points at.
+    pub offset: Option<usize>,
+    pub notes: Vec<(&'static str, String)>,
+}
+
+impl Fault {
+    /// For work of planc's own, where even an error from the engine is no verdict.
+    fn while_trying(self, to: &str) -> Fault {
+        match self {
+            Fault::Sql(error) => Fault::Broken(format!("cannot {to}: {}", error.message)),
+            Fault::Broken(reason) => Fault::Broken(format!("cannot {to}: {reason}")),
+            Fault::Halted(Halt::TimedOut(after)) => {
+                Fault::Broken(format!("cannot {to}: no answer after {after:?}"))
+            }
+            other => other,
+        }
+    }
+
+    /// The failure, blamed on the part of `statement` that the engine points at.
+    pub fn in_statement(self, statement: &Statement) -> Failure {
+        let sql = &statement.sql;
+        let start = match &self {
+            Fault::Sql(error) => {
+                error.offset.filter(|&offset| sql.is_char_boundary(offset) && offset < sql.len())
+            }
+            _ => None,
+        };
+        let word = |start: usize| {
+            let token =
+                planc_compiler::syntax::sql::tokens(&sql[start..], planc_compiler::ir::Engine::Postgres)
+                    .next();
+            sql.span_of(start..start + token.map_or(0, |token| token.range().end))
+        };
+        Failure::from(self).at(start.map_or(sql.span(), word)).in_statement(statement)
+    }
+}
+
+impl From<Halt> for Fault {
+    fn from(halt: Halt) -> Self {
+        Fault::Halted(halt)
+    }
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Fault::Broken(error.to_string())
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Sql(error) => {
+                let sqlstate = error.sqlstate.map(|code| format!(" (SQLSTATE {code})")).unwrap_or_default();
+                error
+                    .notes
+                    .into_iter()
+                    .fold(Failure::new(error.message + &sqlstate), |failure, (label, text)| {
+                        failure.note(label, text)
+                    })
+            }
+            Fault::Refused(reason) => Failure::new(reason),
+            Fault::Halted(Halt::TimedOut(after)) => {
+                Failure::new(format!("timed out after {after:?}")).note("help", "`--timeout` sets the limit")
+            }
+            Fault::Halted(Halt::Interrupted) => Failure::new("interrupted").because(Cause::Interruption),
+            Fault::Broken(reason) => Failure::new(reason).because(Cause::Environment),
+        }
+    }
+}
+
+/// Gathers rows, up to the limit.
+#[derive(Default)]
+struct Collector {
+    rows: Rows,
+    bytes: usize,
+}
+
+impl Collector {
+    fn push(&mut self, row: Vec<Cell>) -> Result<(), Fault> {
+        self.bytes += size_of::<Vec<Cell>>()
+            + row.iter().map(|cell| size_of::<Cell>() + cell.plain().len()).sum::<usize>();
+        if self.bytes > MAX_RESULT_BYTES {
+            return Err(Fault::Refused(format!("the result takes more than {} MiB", MAX_RESULT_BYTES >> 20)));
+        }
+        self.rows.rows.push(row);
+        Ok(())
+    }
+
+    fn finish(self) -> Option<Rows> {
+        Some(self.rows).filter(|rows| !rows.columns.is_empty())
+    }
+}

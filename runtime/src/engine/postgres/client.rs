@@ -1,0 +1,207 @@
+//! A blocking PostgreSQL client whose every wait a [`Stop`] can end.
+
+use std::io::Read;
+use std::os::fd::{AsFd, OwnedFd};
+use std::pin::pin;
+use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags, poll};
+use planc_compiler::ir::{Address, Settings, SslMode};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio_postgres::error::{ErrorPosition, Severity};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::{Config, SimpleQueryMessage, config};
+
+use crate::engine::{Fault, SqlError};
+use crate::stop::{POLL, Stop};
+
+/// How long a server gets to acknowledge a cancellation or a goodbye.
+const GRACE: Duration = Duration::from_millis(500);
+
+trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + AsFd + Unpin + Send> Stream for T {}
+
+pub struct Client {
+    /// `None` only while it is dropped.
+    inner: Option<tokio_postgres::Client>,
+    driver: JoinHandle<Result<(), tokio_postgres::Error>>,
+    socket: OwnedFd,
+    address: Address,
+    runtime: Runtime,
+}
+
+impl Client {
+    pub fn connect(address: &Address, settings: &Settings, stop: &Stop) -> Result<Client, Fault> {
+        use config::SslMode::{Disable, Prefer, Require};
+        let attempts: &[config::SslMode] = match address.tls.mode {
+            _ if address.host.starts_with('/') => &[Disable],
+            SslMode::Disable => &[Disable],
+            SslMode::Allow => &[Disable, Require],
+            SslMode::Prefer => &[Prefer, Disable],
+            SslMode::Require | SslMode::VerifyCa | SslMode::VerifyFull => &[Require],
+        };
+        let first = Self::attempt(address, settings, attempts[0], stop);
+        match (first, attempts.get(1)) {
+            (Err(fault @ (Fault::Broken(_) | Fault::Sql(_))), Some(&mode)) => {
+                Self::attempt(address, settings, mode, stop).map_err(|_| fault)
+            }
+            (first, _) => first,
+        }
+    }
+
+    fn attempt(
+        address: &Address,
+        settings: &Settings,
+        mode: config::SslMode,
+        stop: &Stop,
+    ) -> Result<Client, Fault> {
+        let mut config = Config::new();
+        config.user(&address.user).dbname(&address.database).ssl_mode(mode).options(server_options(settings));
+        address.password.as_ref().map(|password| config.password(password.expose()));
+        let limit = address.connect_timeout_seconds.filter(|&seconds| seconds > 0).unwrap_or(30);
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let connecting = async {
+            let stream = dial(address).await?;
+            let socket = stream.as_fd().try_clone_to_owned()?;
+            Ok((config.connect_raw(stream, tls_for(address)?).await?, socket))
+        };
+        let limited = async {
+            let silence = || Err(Fault::Broken(format!("no answer after {limit}s")));
+            tokio::time::timeout(Duration::from_secs(limit), connecting).await.unwrap_or_else(|_| silence())
+        };
+        let ((inner, connection), socket) = block_on(&runtime, stop, limited)?;
+        Ok(Client {
+            inner: Some(inner),
+            driver: runtime.spawn(connection),
+            socket,
+            address: address.clone(),
+            runtime,
+        })
+    }
+
+    /// Runs a request. If planc gives up on it, the server is told to as well.
+    pub fn run<T>(
+        &self,
+        stop: &Stop,
+        request: impl AsyncFnOnce(&tokio_postgres::Client) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let inner = self.inner.as_ref().expect("a client is whole until it is dropped");
+        stop.check()?;
+        let result = block_on(&self.runtime, stop, request(inner));
+        if matches!(result, Err(Fault::Halted(_) | Fault::Refused(_))) {
+            let cancel = async {
+                inner
+                    .cancel_token()
+                    .cancel_query_raw(dial(&self.address).await?, tls_for(&self.address)?)
+                    .await?;
+                Ok(inner.check_connection().await?)
+            };
+            // A server that does not answer is found out by the next request.
+            block_on(&self.runtime, &Stop::after(GRACE), cancel).ok();
+        }
+        result
+    }
+
+    /// The rows of planc's own SQL, with NULL as the empty string.
+    pub fn rows(&self, sql: &str, stop: &Stop) -> Result<Vec<Vec<String>>, Fault> {
+        let messages = self.run(stop, async |client| Ok(client.simple_query(sql).await?))?;
+        let rows = messages.iter().filter_map(|message| match message {
+            SimpleQueryMessage::Row(row) => {
+                Some((0..row.len()).map(|at| row.get(at).unwrap_or_default().to_owned()).collect())
+            }
+            _ => None,
+        });
+        Ok(rows.collect())
+    }
+}
+
+impl Drop for Client {
+    /// Waits until the server's process has gone. Copying or dropping a database sleeps for
+    /// 100 ms whenever it finds one still there.
+    fn drop(&mut self) {
+        self.inner = None;
+        let stop = Stop::after(GRACE);
+        block_on(&self.runtime, &stop, async { Ok((&mut self.driver).await) }).ok();
+        let Ok(mut socket) = self.socket.try_clone().map(std::fs::File::from) else { return };
+        while stop.check().is_ok() {
+            let is_ready =
+                poll(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)], POLL.as_millis() as u8)
+                    == Ok(1);
+            if is_ready && !socket.read(&mut [0; 4096]).is_ok_and(|length| length > 0) {
+                break;
+            }
+        }
+    }
+}
+
+fn block_on<T>(
+    runtime: &Runtime,
+    stop: &Stop,
+    work: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
+    runtime.block_on(async {
+        let mut work = pin!(work);
+        loop {
+            match tokio::time::timeout(POLL, &mut work).await {
+                Ok(result) => return result,
+                Err(_) => stop.check()?,
+            }
+        }
+    })
+}
+
+async fn dial(Address { host, port, .. }: &Address) -> Result<Box<dyn Stream>, Fault> {
+    if host.starts_with('/') {
+        return Ok(Box::new(tokio::net::UnixStream::connect(format!("{host}/.s.PGSQL.{port}")).await?));
+    }
+    let stream = tokio::net::TcpStream::connect((host.as_str(), *port)).await?;
+    stream.set_nodelay(true)?;
+    Ok(Box::new(stream))
+}
+
+fn tls_for(
+    address: &Address,
+) -> Result<impl tokio_postgres::tls::TlsConnect<Box<dyn Stream>, Stream: Send + 'static> + use<>, Fault> {
+    let name = if address.host.starts_with('/') { "localhost" } else { &address.host };
+    let mut maker = tokio_postgres_rustls::MakeRustlsConnect::new(super::tls::configure(&address.tls)?);
+    MakeTlsConnect::<Box<dyn Stream>>::make_tls_connect(&mut maker, name)
+        .map_err(|error| Fault::Broken(error.to_string()))
+}
+
+/// Settings in the form of libpq's `options`.
+pub fn server_options(settings: &Settings) -> String {
+    let option = |(name, value): (&String, &String)| {
+        format!("-c{name}={value}").replace('\\', r"\\").replace(char::is_whitespace, r"\ ")
+    };
+    settings.iter().map(option).collect::<Vec<_>>().join(" ")
+}
+
+impl From<tokio_postgres::Error> for Fault {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let Some(answer) = error.as_db_error() else {
+            let causes =
+                std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+            return Fault::Broken(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "));
+        };
+        let sqlstate = answer.code().code();
+        // A full disk, no memory, or a failure outside the server.
+        let is_environmental = ["53100", "53200", "58030"].contains(&sqlstate);
+        if is_environmental || answer.parsed_severity() != Some(Severity::Error) {
+            return Fault::Broken(answer.message().into());
+        }
+        let notes = [("detail", answer.detail()), ("hint", answer.hint()), ("context", answer.where_())];
+        Fault::Sql(Box::new(SqlError {
+            message: answer.message().into(),
+            sqlstate: Some(sqlstate.into()),
+            // In characters; the caller has the text to turn them into bytes.
+            offset: match answer.position() {
+                Some(&ErrorPosition::Original(position)) => (position as usize).checked_sub(1),
+                _ => None,
+            },
+            notes: notes.into_iter().filter_map(|(label, text)| Some((label, text?.into()))).collect(),
+        }))
+    }
+}

@@ -1,0 +1,182 @@
+//! planc's own work on a server: its administrative sessions, and the roles that it must put back.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use planc_compiler::ir::{self, Address, Settings, Target};
+
+use planc_compiler::syntax::sql::{quote_name, quote_text};
+
+use super::client::Client;
+use super::guard::{Claims, Made};
+use super::private::Process;
+use crate::engine::{Census, Fault};
+use crate::lock;
+use crate::stop::{Interrupt, Stop};
+
+/// The longest that planc waits for a statement of its own, such as copying a database.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Cluster {
+    pub address: Address,
+    pub settings: Settings,
+    pub home_schema: Option<String>,
+    /// The name that a database may borrow, because the user's SQL calls it that.
+    pub lent_name: Option<String>,
+    pub description: String,
+    pub major: u32,
+    pub claims: Mutex<Claims>,
+    /// The databases that could not be dropped.
+    pub undropped: Mutex<Vec<String>>,
+    /// Starts the name of each database of this run.
+    prefix: String,
+    count: AtomicU64,
+    idle: Mutex<Vec<Client>>,
+    /// Last, so that it outlives the sessions.
+    process: Option<Process>,
+}
+
+impl Cluster {
+    pub fn connect(
+        address: Address,
+        target: &Target,
+        process: Option<Process>,
+        interrupt: &Interrupt,
+    ) -> Result<Self, Fault> {
+        let mut cluster = Cluster {
+            address,
+            settings: target.settings().clone(),
+            home_schema: target.home_schema(),
+            lent_name: match target {
+                Target::Postgres { server: ir::Server::Private(private), .. } => private.database.clone(),
+                _ => None,
+            },
+            description: String::new(),
+            major: 0,
+            claims: Mutex::default(),
+            undropped: Mutex::default(),
+            prefix: format!("planc_{}_", random_hex()?),
+            count: AtomicU64::new(0),
+            idle: Mutex::default(),
+            process,
+        };
+        let Address { host, port, .. } = &cluster.address;
+        let place = cluster
+            .process
+            .as_ref()
+            .map_or(format!("at {host}:{port}"), |process| format!("({})", process.description()));
+        let client = cluster.connect_admin(&cluster.address, &Stop::new(PATIENCE, interrupt));
+        lock(&cluster.idle)
+            .push(client.map_err(|fault| fault.while_trying(&format!("connect to PostgreSQL {place}")))?);
+        let version = cluster.admin("ask for the server's version", "SHOW server_version")?.concat().concat();
+        let version = version.split(' ').next().unwrap_or_default();
+        cluster.major = version
+            .split(|c: char| !c.is_ascii_digit())
+            .next()
+            .and_then(|major| major.parse().ok())
+            .unwrap_or(0);
+        cluster.description = format!("PostgreSQL {version} {place}");
+        Ok(cluster)
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.process.is_some()
+    }
+
+    pub fn new_name(&self) -> String {
+        format!("{}{}", self.prefix, self.count.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// A session that the settings of a URL, a role or a database do not hinder.
+    pub fn connect_admin(&self, address: &Address, stop: &Stop) -> Result<Client, Fault> {
+        let own = [
+            ("application_name", "planc"),
+            ("search_path", "pg_catalog"),
+            ("statement_timeout", "0"),
+            ("lock_timeout", "0"),
+            ("default_transaction_read_only", "off"),
+            ("standard_conforming_strings", "on"),
+        ];
+        let mut settings = self.settings.clone();
+        settings.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        Client::connect(address, &settings, stop)
+    }
+
+    /// Runs planc's own SQL. `purpose` completes "cannot …".
+    pub fn admin(&self, purpose: &str, sql: &str) -> Result<Vec<Vec<String>>, Fault> {
+        let stop = Stop::after(PATIENCE);
+        let idle = lock(&self.idle).pop();
+        let result = idle.map_or_else(|| self.connect_admin(&self.address, &stop), Ok).and_then(|client| {
+            let rows = client.rows(sql, &stop);
+            if matches!(rows, Ok(_) | Err(Fault::Sql(_))) {
+                lock(&self.idle).push(client);
+            }
+            rows
+        });
+        result.map_err(|fault| fault.while_trying(purpose))
+    }
+
+    pub fn census(&self) -> Result<Census, Fault> {
+        // Only a superuser may read passwords and files, and only a private server lets tests change them.
+        let privileged = "UNION ALL SELECT 'detail', rolname || rolpassword FROM pg_authid
+            UNION ALL SELECT 'detail', pg_read_file('postgresql.auto.conf')
+            UNION ALL SELECT 'detail', spcname FROM pg_tablespace";
+        let lent_name = quote_text(self.lent_name.as_deref().unwrap_or_default());
+        let sql = format!(
+            r"WITH other AS (SELECT * FROM pg_database WHERE datname NOT LIKE 'planc\_%' AND datname <> {lent_name})
+            SELECT 'role', rolname::text FROM pg_roles
+            UNION ALL SELECT 'database', datname FROM other
+            UNION ALL SELECT 'detail', concat(datname, datdba, datacl, datconnlimit) FROM other
+            UNION ALL SELECT 'detail', r::text FROM pg_roles r
+            UNION ALL SELECT 'detail', m::text FROM pg_auth_members m
+            UNION ALL SELECT 'detail', s::text FROM pg_db_role_setting s
+                WHERE setdatabase = 0 OR setdatabase IN (SELECT oid FROM other) {}",
+            if self.is_private() { privileged } else { "" }
+        );
+        let mut census = Census::default();
+        for mut row in self.admin("list the server's roles", &sql)? {
+            let set = match row[0].as_str() {
+                "role" => &mut census.roles,
+                "database" => &mut census.databases,
+                _ => &mut census.details,
+            };
+            set.extend(row.pop());
+        }
+        Ok(census)
+    }
+
+    /// What is new since a census, and planc's to drop.
+    pub fn made_since(&self, before: &Census) -> Result<Vec<Made>, Fault> {
+        let now = self.census()?;
+        let databases = now.databases.difference(&before.databases).cloned().map(Made::Database);
+        let made = databases.chain(now.roles.difference(&before.roles).cloned().map(Made::Role));
+        Ok(made.filter(|made| self.is_private() || lock(&self.claims).covers(made)).collect())
+    }
+
+    pub fn restore(&self, before: &Census) -> Result<bool, Fault> {
+        // One role's grant to another can hold up its drop until the second pass.
+        for _ in 0..2 {
+            for made in self.made_since(before)? {
+                let drop = || self.admin("drop it", &format!("DROP {made}"));
+                if let (Err(_), Made::Role(name)) = (drop(), &made) {
+                    let name = quote_name(name);
+                    self.admin("revoke its privileges", &format!("DROP OWNED BY {name}"))
+                        .and_then(|_| drop())
+                        .ok();
+                }
+            }
+            if self.census()? == *before {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+pub fn random_hex() -> Result<String, Fault> {
+    let mut bytes = [0; 12];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Fault::Broken(format!("cannot get random bytes: {error}")))?;
+    Ok(planc_stdlib::functions::hex(&bytes))
+}

@@ -1,0 +1,133 @@
+//! Statements on one PostgreSQL session. Values come back as the server's own text.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::{SinkExt, TryStreamExt};
+use planc_compiler::ir::{Engine, Statement, Transaction};
+use planc_compiler::syntax::sql::tokens;
+use planc_stdlib::rows::{Cell, Rows};
+use tokio_postgres::SimpleQueryMessage;
+use tokio_postgres::types::Type;
+
+use super::client::Client;
+use super::cluster::Cluster;
+use super::guard;
+use crate::engine::{Collector, Connection, Fault, Keep};
+use crate::stop::Stop;
+
+pub struct PostgresConnection {
+    pub client: Client,
+    pub cluster: Arc<Cluster>,
+}
+
+impl Connection for PostgresConnection {
+    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
+        if !self.cluster.is_private() {
+            statement.server_changes.iter().try_for_each(|change| guard::admit(&self.cluster, change))?;
+        }
+        let sql: &str = &statement.sql;
+        if sql.contains('\0') {
+            return Err(Fault::Refused("the SQL holds a NUL character".into()));
+        }
+        let mut words = tokens(sql, Engine::Postgres);
+        let copies_out =
+            words.next().is_some_and(|verb| verb.is("copy")) && words.any(|word| word.is("stdout"));
+        let result = self.client.run(stop, async |client| match &statement.input {
+            Some(input) => copy_in(client, sql, input).await,
+            None if copies_out => copy_out(client, sql, keep).await,
+            None => query(client, sql, keep).await,
+        });
+        result.map_err(|mut fault| {
+            if let Fault::Sql(error) = &mut fault {
+                error.offset =
+                    error.offset.and_then(|characters| Some(sql.char_indices().nth(characters)?.0));
+            }
+            fault
+        })
+    }
+
+    fn begin(&mut self, _: Transaction, stop: &Stop) -> Result<(), Fault> {
+        self.client.rows("BEGIN", stop).map(drop)
+    }
+
+    fn commit(&mut self, stop: &Stop) -> Result<(), Fault> {
+        self.client.rows("COMMIT", stop).map(drop)
+    }
+
+    fn is_in_transaction(&mut self, stop: &Stop) -> Result<bool, Fault> {
+        let sql = "SELECT pg_catalog.statement_timestamp() <> pg_catalog.transaction_timestamp()";
+        Ok(self.client.rows(sql, stop)? == [["t"]])
+    }
+
+    fn recover(&mut self, stop: &Stop) -> Result<(), Fault> {
+        match self.client.rows("SELECT", stop) {
+            Err(Fault::Sql(_)) => self.client.rows("ROLLBACK", stop),
+            other => other,
+        }
+        .map(drop)
+    }
+}
+
+async fn query(client: &tokio_postgres::Client, sql: &str, keep: Keep) -> Result<Option<Rows>, Fault> {
+    // Text results name their columns, but only a prepared statement tells their types.
+    let mut types = Vec::new();
+    if keep == Keep::Types {
+        types.extend(client.prepare(sql).await?.columns().iter().map(|column| column.type_().clone()));
+    }
+    let mut collector = Collector::default();
+    let mut messages = pin!(client.simple_query_raw(sql).await?);
+    while let Some(message) = messages.try_next().await? {
+        match message {
+            _ if keep == Keep::Nothing => {}
+            SimpleQueryMessage::RowDescription(columns) => {
+                collector.rows = Rows {
+                    columns: columns.iter().map(|column| column.name().to_owned()).collect(),
+                    rows: Vec::new(),
+                };
+            }
+            SimpleQueryMessage::Row(row) => {
+                collector.push(
+                    (0..row.len())
+                        .map(|at| Ok(cell(row.try_get(at)?, types.get(at))))
+                        .collect::<Result<_, Fault>>()?,
+                )?;
+            }
+            _ => {}
+        }
+    }
+    Ok(collector.finish())
+}
+
+async fn copy_in(client: &tokio_postgres::Client, sql: &str, input: &str) -> Result<Option<Rows>, Fault> {
+    let mut sink = pin!(client.copy_in(sql).await?);
+    sink.send(Bytes::copy_from_slice(input.as_bytes())).await?;
+    sink.finish().await?;
+    Ok(None)
+}
+
+/// Each line is a row of one column.
+async fn copy_out(client: &tokio_postgres::Client, sql: &str, keep: Keep) -> Result<Option<Rows>, Fault> {
+    let mut collector = Collector::default();
+    collector.rows.columns.extend((keep != Keep::Nothing).then(|| "copy".to_owned()));
+    let mut lines = pin!(client.copy_out(sql).await?);
+    while let Some(line) = lines.try_next().await? {
+        if keep != Keep::Nothing {
+            collector
+                .push(vec![Cell::Text(String::from_utf8_lossy(&line).trim_end_matches('\n').to_owned())])?;
+        }
+    }
+    Ok(collector.finish())
+}
+
+fn cell(text: Option<&str>, ty: Option<&Type>) -> Cell {
+    let Some(text) = text else { return Cell::Null };
+    match ty {
+        Some(&Type::BOOL) => Cell::Bool(text.into()),
+        Some(&Type::NUMERIC) => Cell::Decimal(text.into()),
+        Some(&Type::TIMESTAMP | &Type::TIMESTAMPTZ) => Cell::Timestamp(text.into()),
+        Some(&Type::BYTEA) if let Some(hex) = text.strip_prefix(r"\x") => Cell::Bytes(hex.into()),
+        _ => Cell::Text(text.into()),
+    }
+}

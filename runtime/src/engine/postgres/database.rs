@@ -1,0 +1,189 @@
+//! One database that planc made.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use planc_compiler::ir::{Address, Engine, ServerObject, Statement, Which};
+use planc_compiler::syntax::sql::{quote_name, quote_text, tokens};
+use planc_stdlib::secret::Secret;
+use planc_stdlib::url::Url;
+
+use super::client::{Client, server_options};
+use super::cluster::Cluster;
+use super::connection::PostgresConnection;
+use crate::engine::{Connection, Database, Fault};
+use crate::lock;
+use crate::stop::Stop;
+
+pub struct PostgresDatabase {
+    cluster: Arc<Cluster>,
+    name: String,
+    /// What a copy does not inherit from its template: the SQL that gives it, before and after
+    /// the copy's name. Read when this is frozen.
+    properties: Vec<(String, String)>,
+}
+
+impl PostgresDatabase {
+    pub fn create(cluster: &Arc<Cluster>) -> Result<Self, Fault> {
+        let database = Self::copy(cluster, "template0")?;
+        if let Some(schema) = cluster.home_schema.as_ref().filter(|schema| *schema != "public") {
+            let stop = Stop::after(Duration::from_secs(60));
+            let sql = format!("CREATE SCHEMA IF NOT EXISTS {}", quote_name(schema));
+            let created =
+                cluster.connect_admin(&database.address(), &stop).and_then(|client| client.rows(&sql, &stop));
+            created.map_err(|fault| fault.while_trying("make the schema that `search_path` names"))?;
+        }
+        Ok(database)
+    }
+
+    fn copy(cluster: &Arc<Cluster>, template: &str) -> Result<Self, Fault> {
+        let name = cluster.new_name();
+        // Copying files is faster, but forces checkpoints, which a server that syncs would feel.
+        let strategy = if cluster.is_private() && cluster.major >= 15 { " STRATEGY FILE_COPY" } else { "" };
+        cluster.admin(
+            "make a database",
+            &format!("CREATE DATABASE {name} TEMPLATE {}{strategy}", quote_name(template)),
+        )?;
+        Ok(PostgresDatabase { cluster: cluster.clone(), name, properties: Vec::new() })
+    }
+
+    fn address(&self) -> Address {
+        Address { database: self.name.clone(), ..self.cluster.address.clone() }
+    }
+
+    fn alter(&self, purpose: &str, action: &str) -> Result<(), Fault> {
+        self.cluster.admin(purpose, &format!("ALTER DATABASE {} {action}", quote_name(&self.name))).map(drop)
+    }
+
+    fn borrow_name(&mut self, is_needed: bool) -> Result<(), Fault> {
+        let Some(lent) = self.cluster.lent_name.as_ref().filter(|lent| is_needed != (**lent == self.name))
+        else {
+            return Ok(());
+        };
+        let name = if is_needed { lent.clone() } else { self.cluster.new_name() };
+        self.cluster
+            .admin("free a database's name", &format!("DROP DATABASE IF EXISTS {}", quote_name(&name)))?;
+        self.alter("rename a database", &format!("RENAME TO {}", quote_name(&name)))?;
+        self.name = name;
+        Ok(())
+    }
+
+    fn read_properties(&self) -> Result<Vec<(String, String)>, Fault> {
+        let sql = format!(
+            "WITH db AS (SELECT * FROM pg_database WHERE datname = {})
+            SELECT 1, 'ALTER DATABASE', 'OWNER TO ' || datdba::regrole FROM db WHERE datdba::regrole::text <> quote_ident(current_user)
+            UNION ALL SELECT 2, 'ALTER DATABASE', 'CONNECTION LIMIT ' || datconnlimit FROM db WHERE datconnlimit >= 0
+            UNION ALL SELECT 3, 'COMMENT ON DATABASE', 'IS ' || quote_literal(description) FROM db JOIN pg_shdescription ON objoid = db.oid
+            UNION ALL SELECT 4, 'REVOKE ALL ON DATABASE', 'FROM PUBLIC, ' || datdba::regrole FROM db WHERE datacl IS NOT NULL
+            UNION ALL SELECT 5, 'GRANT ' || privilege_type || ' ON DATABASE',
+                'TO ' || coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
+                FROM db, aclexplode(datacl)
+            UNION ALL SELECT 6, 'ALTER ' || coalesce('ROLE ' || nullif(setrole, 0)::regrole || ' IN ', '') || 'DATABASE', unnest(setconfig)
+                FROM db JOIN pg_db_role_setting ON setdatabase = db.oid
+            ORDER BY 1",
+            quote_text(&self.name)
+        );
+        let rows = self.cluster.admin("read a database's settings", &sql)?;
+        Ok(rows
+            .into_iter()
+            .map(|row| (row[1].clone(), if row[0] == "6" { set_clause(&row[2]) } else { row[2].clone() }))
+            .collect())
+    }
+}
+
+/// From the catalog's `name=value`.
+fn set_clause(setting: &str) -> String {
+    const LISTS_OF_NAMES: [&str; 4] =
+        ["search_path", "temp_tablespaces", "session_preload_libraries", "local_preload_libraries"];
+    let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
+    let values = match LISTS_OF_NAMES.contains(&name) {
+        true => tokens(value, Engine::Postgres)
+            .filter_map(|token| token.name())
+            .map(|item| quote_text(&item))
+            .collect(),
+        false => vec![quote_text(value)],
+    };
+    format!("SET {} TO {}", quote_name(name), values.join(", "))
+}
+
+impl Database for PostgresDatabase {
+    fn prepare(&mut self, statements: &mut dyn Iterator<Item = &Statement>, _: bool) -> Result<(), Fault> {
+        let Some(lent) = self.cluster.lent_name.clone() else { return Ok(()) };
+        let lent = ServerObject::Database(Which::Named(lent));
+        let mut changes = statements.flat_map(|statement| &statement.server_changes);
+        self.borrow_name(changes.any(|change| change.objects.contains(&lent)))
+    }
+
+    fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault> {
+        let client =
+            Client::connect(&self.address(), &self.cluster.settings, stop).map_err(|fault| match fault {
+                Fault::Halted(_) => fault,
+                _ => fault.while_trying("connect to the database"),
+            })?;
+        Ok(Box::new(PostgresConnection { client, cluster: self.cluster.clone() }))
+    }
+
+    /// A template with a session in it cannot be copied, so it takes none.
+    fn freeze(&mut self) -> Result<(), Fault> {
+        self.borrow_name(false)?;
+        self.properties = self.read_properties()?;
+        self.alter("make a template", "ALLOW_CONNECTIONS false")
+    }
+
+    fn thaw(&mut self) -> Result<(), Fault> {
+        self.alter("open a template", "ALLOW_CONNECTIONS true")
+    }
+
+    fn fork(&self) -> Result<Box<dyn Database>, Fault> {
+        let copy = Self::copy(&self.cluster, &self.name)?;
+        if !self.properties.is_empty() {
+            let sql: String = self
+                .properties
+                .iter()
+                .map(|(before, after)| format!("{before} {} {after};", copy.name))
+                .collect();
+            self.cluster.admin("give a copy its template's settings", &sql)?;
+        }
+        Ok(Box::new(copy))
+    }
+
+    /// In a form that both libpq and Go's drivers read.
+    fn url(&self) -> String {
+        let Address { host, port, user, password, tls, .. } = &self.cluster.address;
+        let mut url = Url { scheme: "postgres".into(), ..Url::default() };
+        url.set_user(user, password.as_ref().map(Secret::expose));
+        url.set_path(&self.name);
+        if host.starts_with('/') {
+            url.set_parameter("host", host);
+            url.set_parameter("port", &port.to_string());
+        } else {
+            url.host = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+        }
+        if tls.mode != Default::default() {
+            url.set_parameter("sslmode", tls.mode.name());
+        }
+        for (key, file) in
+            [("sslrootcert", &tls.root_certificate), ("sslcert", &tls.certificate), ("sslkey", &tls.key)]
+        {
+            file.iter().for_each(|file| url.set_parameter(key, &file.to_string_lossy()));
+        }
+        if !self.cluster.settings.is_empty() {
+            url.set_parameter("options", &server_options(&self.cluster.settings));
+        }
+        url.to_string()
+    }
+
+    fn password(&self) -> Option<&Secret> {
+        self.cluster.address.password.as_ref()
+    }
+}
+
+impl Drop for PostgresDatabase {
+    fn drop(&mut self) {
+        let force = if self.cluster.major >= 13 { " WITH (FORCE)" } else { "" };
+        let object = format!("DATABASE IF EXISTS {}", quote_name(&self.name));
+        if self.cluster.admin("drop a database", &format!("DROP {object}{force}")).is_err() {
+            lock(&self.cluster.undropped).push(format!("DATABASE {}", self.name));
+        }
+    }
+}

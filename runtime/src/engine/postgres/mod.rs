@@ -1,0 +1,108 @@
+//! PostgreSQL. A snapshot is a template database, on a server that is planc's own or shared.
+
+mod client;
+mod cluster;
+mod connection;
+mod database;
+mod guard;
+mod private;
+mod tls;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use planc_compiler::ir::{self, Address, Target};
+
+use super::{Census, Database, Fault, Server};
+use crate::lock;
+use crate::stop::{Interrupt, Stop};
+use client::Client;
+use cluster::Cluster;
+use database::PostgresDatabase;
+
+/// The key of the advisory lock that a run holds while roles of its own exist: `planc` in ASCII.
+const ROLES_LOCK: i64 = 0x70_6c61_6e63;
+
+pub struct Postgres {
+    cluster: Arc<Cluster>,
+    /// The session that holds the advisory lock.
+    lock_holder: Mutex<Option<Client>>,
+}
+
+impl Postgres {
+    pub fn open(server: &ir::Server, target: &Target, interrupt: &Interrupt) -> Result<Self, Fault> {
+        let cluster = match server {
+            ir::Server::Shared(address) => Cluster::connect((**address).clone(), target, None, interrupt)?,
+            ir::Server::Private(wanted) => {
+                let (address, process) = private::start(wanted, interrupt)?;
+                Cluster::connect(address, target, Some(process), interrupt)?
+            }
+        };
+        Ok(Postgres { cluster: Arc::new(cluster), lock_holder: Mutex::new(None) })
+    }
+
+    /// An advisory lock belongs to one database, so runs whose URLs differ meet in `postgres`.
+    fn take_lock(&self, interrupt: &Interrupt) -> Result<Client, Fault> {
+        let stop = Stop::new(Duration::MAX, interrupt);
+        let common = Address { database: "postgres".into(), ..self.cluster.address.clone() };
+        let client = self
+            .cluster
+            .connect_admin(&common, &stop)
+            .or_else(|_| self.cluster.connect_admin(&self.cluster.address, &stop))?;
+        client.rows(&format!("SELECT pg_advisory_lock({ROLES_LOCK})"), &stop)?;
+        Ok(client)
+    }
+
+    /// Others may change a shared server at any time. Only under the lock is a change ours.
+    fn is_watched(&self) -> bool {
+        self.cluster.is_private() || lock(&self.lock_holder).is_some()
+    }
+}
+
+impl Server for Postgres {
+    fn name(&self) -> String {
+        self.cluster.description.clone()
+    }
+
+    fn create(&self) -> Result<Box<dyn Database>, Fault> {
+        Ok(Box::new(PostgresDatabase::create(&self.cluster)?))
+    }
+
+    fn begin_round(&self, changes_server: bool, interrupt: &Interrupt) -> Result<(), Fault> {
+        if changes_server && !self.cluster.is_private() {
+            *lock(&self.lock_holder) = Some(
+                self.take_lock(interrupt).map_err(|fault| fault.while_trying("lock the server's roles"))?,
+            );
+        }
+        lock(&self.cluster.claims).reset(self.census()?);
+        Ok(())
+    }
+
+    fn end_round(&self) -> Result<bool, Fault> {
+        let before = lock(&self.cluster.claims).before.clone();
+        let is_restored = self.restore(&before);
+        let left = if self.cluster.is_private() || is_restored {
+            Vec::new()
+        } else {
+            self.cluster.made_since(&before)?
+        };
+        *lock(&self.lock_holder) = None;
+        let left: Vec<String> =
+            left.iter().map(ToString::to_string).chain(lock(&self.cluster.undropped).drain(..)).collect();
+        if !left.is_empty() && !self.cluster.is_private() {
+            return Err(Fault::Broken(format!(
+                "cannot drop what planc made on the server: {}",
+                left.join(", ")
+            )));
+        }
+        Ok(is_restored)
+    }
+
+    fn census(&self) -> Result<Census, Fault> {
+        if self.is_watched() { self.cluster.census() } else { Ok(Census::default()) }
+    }
+
+    fn restore(&self, before: &Census) -> bool {
+        !self.is_watched() || self.cluster.restore(before).unwrap_or(false)
+    }
+}

@@ -1,0 +1,102 @@
+//! A server in a container, on a loopback port and behind a random password.
+
+use std::process::Command;
+use std::time::Duration;
+
+use planc_compiler::ir::{Address, Image, SslMode, Tls};
+use planc_stdlib::secret::Secret;
+
+use super::{ADMIN_DATABASE, TUNING, wait_until_ready};
+use crate::engine::Fault;
+use crate::engine::postgres::cluster::random_hex;
+use crate::process::output_of;
+use crate::stop::{Interrupt, Stop};
+
+pub struct Container {
+    pub description: String,
+    name: String,
+}
+
+fn docker<const N: usize>(arguments: [&str; N]) -> Command {
+    let mut command = Command::new("docker");
+    command.args(arguments);
+    command
+}
+
+pub fn answers(interrupt: &Interrupt) -> bool {
+    output_of(&mut docker(["info"]), &Stop::new(Duration::from_secs(10), interrupt)).is_ok()
+}
+
+pub fn start(image: &Image, stop: &Stop) -> Result<(Address, Container), Fault> {
+    launch(image, stop).map_err(|fault| fault.while_trying("start PostgreSQL in Docker"))
+}
+
+fn launch(image: &Image, stop: &Stop) -> Result<(Address, Container), Fault> {
+    let image_name = resolve(image, stop)?;
+    let password = Secret::new(random_hex()?);
+    // Named first, so that it is removed even if `docker run` is interrupted.
+    let container =
+        Container { description: format!("Docker, {image_name}"), name: format!("planc-{}", random_hex()?) };
+    let mut run = docker([
+        "run",
+        "--detach",
+        "--name",
+        &container.name,
+        "--publish",
+        "127.0.0.1::5432",
+        "--env",
+        "POSTGRES_PASSWORD",
+        &image_name,
+    ]);
+    // Another image may have a command of its own, which arguments would replace.
+    if matches!(image, Image::Plain { .. }) {
+        run.args(TUNING.iter().flat_map(|setting| ["-c", setting]));
+    }
+    output_of(run.env("POSTGRES_PASSWORD", password.expose()), stop)?;
+
+    let published = output_of(&mut docker(["port", &container.name, "5432/tcp"]), stop)?;
+    let port = published.lines().next().and_then(|line| line.rsplit(':').next()?.parse().ok());
+    let address = Address {
+        host: "127.0.0.1".into(),
+        port: port.ok_or(Fault::Broken("`docker port` names no port".into()))?,
+        user: "postgres".into(),
+        password: Some(password),
+        database: ADMIN_DATABASE.into(),
+        tls: Tls { mode: SslMode::Disable, ..Tls::default() },
+        connect_timeout_seconds: None,
+    };
+    wait_until_ready(&address, stop, Duration::from_millis(200), || {
+        let is_running =
+            output_of(&mut docker(["inspect", "--format", "{{.State.Running}}", &container.name]), stop);
+        is_running
+            .is_ok_and(|answer| answer == "false")
+            .then(|| format!("the container of `{image_name}` stopped"))
+    })?;
+    Ok((address, container))
+}
+
+fn resolve(image: &Image, stop: &Stop) -> Result<String, Fault> {
+    match image {
+        Image::Plain { tag } => Ok(format!("postgres:{tag}")),
+        Image::Other { name } => Ok(name.clone()),
+        Image::Build { context, dockerfile, target, arguments } => {
+            let mut build = docker(["build", "--quiet"]);
+            dockerfile.as_ref().map(|file| build.arg("--file").arg(file));
+            target.as_ref().map(|target| build.args(["--target", target]));
+            for (name, value) in arguments {
+                build.args(["--build-arg", &format!("{name}={}", value.expose())]);
+            }
+            output_of(build.arg(context), stop)
+        }
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        output_of(
+            &mut docker(["rm", "--force", "--volumes", &self.name]),
+            &Stop::after(Duration::from_secs(60)),
+        )
+        .ok();
+    }
+}

@@ -1,0 +1,163 @@
+//! Statements on one SQLite connection.
+
+use std::collections::BTreeSet;
+
+use planc_compiler::ir::{Settings, Statement, Transaction};
+use planc_stdlib::functions::hex;
+use planc_stdlib::rows::{Cell, Rows};
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::types::ValueRef;
+use rusqlite::{Batch, ErrorCode};
+
+use crate::engine::{Collector, Connection, Fault, Keep, SqlError};
+use crate::stop::Stop;
+
+/// A row of `PRAGMA foreign_key_check`: the table, the rowid and the parent table.
+type Violation = (String, Option<i64>, String);
+
+pub struct SqliteConnection {
+    connection: rusqlite::Connection,
+    /// While foreign keys are suspended, the violations that were there before.
+    tolerated: Option<BTreeSet<Violation>>,
+}
+
+impl SqliteConnection {
+    pub fn open(name: &str, pragmas: &Settings) -> rusqlite::Result<Self> {
+        let connection = rusqlite::Connection::open(name)?;
+        // Setting this pragma reads the schema, which a database in memory can put off.
+        if !name.starts_with("file:") {
+            connection.pragma_update(None, "synchronous", "off")?;
+        }
+        pragmas.iter().try_for_each(|(name, value)| connection.pragma_update(None, name, value))?;
+        super::functions::register(&connection)?;
+        Ok(SqliteConnection { connection, tolerated: None })
+    }
+
+    /// Does work that `stop` can end.
+    fn guarded<T>(&mut self, stop: &Stop, work: impl FnOnce(&Self) -> Result<T, Fault>) -> Result<T, Fault> {
+        const INSTRUCTIONS_BETWEEN_LOOKS: i32 = 10_000;
+        stop.check()?;
+        let watched = stop.clone();
+        self.connection
+            .progress_handler(INSTRUCTIONS_BETWEEN_LOOKS, Some(move || watched.check().is_err()))?;
+        work(self).map_err(|fault| stop.check().err().map_or(fault, Fault::Halted))
+    }
+
+    fn query(&self, sql: &str, keep: Keep) -> Result<Option<Rows>, Fault> {
+        // SQLite would take it for the end of the text.
+        if sql.contains('\0') {
+            return Err(Fault::Refused("the SQL holds a NUL character".into()));
+        }
+        let mut result = None;
+        let mut batch = Batch::new(&self.connection, sql);
+        while let Some(mut statement) = batch.next()? {
+            if statement.parameter_count() > 0 {
+                return Err(Fault::Refused(
+                    "the statement has a parameter, and nothing gives it a value".into(),
+                ));
+            }
+            let mut collector = Collector::default();
+            let mut types = Vec::new();
+            for column in statement.columns().filter(|_| keep != Keep::Nothing) {
+                collector.rows.columns.push(column.name().to_owned());
+                types.push(column.decl_type().unwrap_or_default().to_ascii_lowercase());
+            }
+            let mut rows = statement.raw_query();
+            while let Some(row) = rows.next()? {
+                if keep != Keep::Nothing {
+                    collector.push(
+                        types.iter().enumerate().map(|(at, ty)| cell(row.get_ref_unwrap(at), ty)).collect(),
+                    )?;
+                }
+            }
+            result = collector.finish().or(result);
+        }
+        Ok(result)
+    }
+
+    fn violations(&self) -> Result<BTreeSet<Violation>, Fault> {
+        let mut check = self.connection.prepare("PRAGMA foreign_key_check")?;
+        Ok(check
+            .query_map([], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?
+            .collect::<Result<_, _>>()?)
+    }
+}
+
+impl Connection for SqliteConnection {
+    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
+        self.guarded(stop, |this| this.query(&statement.sql, keep))
+    }
+
+    /// A table rebuild turns foreign keys off itself, but inside a transaction that does nothing,
+    /// and its `DROP TABLE` would cascade.
+    fn begin(&mut self, transaction: Transaction, stop: &Stop) -> Result<(), Fault> {
+        self.tolerated = self.guarded(stop, |this| {
+            let are_on = this.connection.pragma_query_value(None, "foreign_keys", |row| row.get(0))?;
+            let suspends = are_on && transaction == Transaction::SuspendingForeignKeys;
+            this.connection.execute_batch(if suspends {
+                "PRAGMA foreign_keys = off; BEGIN"
+            } else {
+                "BEGIN"
+            })?;
+            suspends.then(|| this.violations()).transpose()
+        })?;
+        Ok(())
+    }
+
+    fn commit(&mut self, stop: &Stop) -> Result<(), Fault> {
+        self.guarded(stop, |this| {
+            if let Some(tolerated) = &this.tolerated
+                && let Some((table, row, parent)) = this.violations()?.difference(tolerated).next()
+            {
+                let row = row.map_or("a row".into(), |id| format!("row {id}"));
+                return Err(Fault::Refused(format!(
+                    "foreign key mismatch: {row} of `{table}` has no parent in `{parent}`"
+                )));
+            }
+            Ok(this.connection.execute_batch("COMMIT")?)
+        })
+    }
+
+    fn is_in_transaction(&mut self, _: &Stop) -> Result<bool, Fault> {
+        Ok(!self.connection.is_autocommit())
+    }
+}
+
+fn cell(value: ValueRef<'_>, declared_type: &str) -> Cell {
+    match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(value @ (0 | 1)) if declared_type.starts_with("bool") => {
+            Cell::Bool(value.to_string())
+        }
+        ValueRef::Integer(value) => Cell::Text(value.to_string()),
+        ValueRef::Real(value) => Cell::Decimal(format!("{value:?}")),
+        ValueRef::Blob(bytes) => Cell::Bytes(hex(bytes)),
+        ValueRef::Text(bytes) => {
+            let text = String::from_utf8_lossy(bytes).into_owned();
+            if ["datetime", "timestamp"].contains(&declared_type) {
+                Cell::Timestamp(text)
+            } else {
+                Cell::Text(text)
+            }
+        }
+    }
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        use ErrorCode::*;
+        let (code, message, offset) = match error {
+            rusqlite::Error::SqlInputError { error, msg, offset, .. } => {
+                (error.code, msg, usize::try_from(offset).ok())
+            }
+            rusqlite::Error::SqliteFailure(error, message) => {
+                (error.code, message.unwrap_or(error.to_string()), None)
+            }
+            other => return Fault::Broken(other.to_string()),
+        };
+        match code {
+            DiskFull | SystemIoFailure | OutOfMemory | DatabaseCorrupt => Fault::Broken(message),
+            _ => Fault::Sql(Box::new(SqlError { message, offset, ..SqlError::default() })),
+        }
+    }
+}

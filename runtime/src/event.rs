@@ -1,0 +1,142 @@
+//! All that a run has to say. Reports are readers of these.
+
+use std::time::Duration;
+
+use planc_compiler::ir::{ScriptId, Statement};
+use planc_compiler::plan::CaseId;
+use planc_compiler::source::Span;
+use planc_stdlib::visible::Mismatch;
+
+#[derive(Debug)]
+pub enum Event {
+    /// Names the engine that the next cases run on.
+    Server(String),
+    Started(CaseId),
+    /// Comes at most once for a case. One that never finishes was canceled.
+    Finished(CaseId, Outcome),
+    /// Something went wrong that belongs to no case.
+    Trouble(Failure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Passed,
+    Failed,
+    Skipped,
+    Canceled,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// Why the case could not be given its database.
+    pub setup_failure: Option<Failure>,
+    /// The steps that ran, and then the cleanups.
+    pub steps: Vec<StepOutcome>,
+    pub duration: Duration,
+}
+
+#[derive(Debug)]
+pub struct StepOutcome {
+    /// The step's place in its case.
+    pub step: usize,
+    /// What a passing step has to say, which is often nothing.
+    pub result: Result<String, Failure>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Failure(Box<Details>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Details {
+    pub cause: Cause,
+    pub message: String,
+    /// The smallest place to blame, where that is not just the step.
+    pub span: Option<Span>,
+    /// The statement that the engine refused.
+    pub statement: Option<Span>,
+    /// The script that was being applied.
+    pub script: Option<ScriptId>,
+    /// Labelled texts that explain it, such as the SQL or a program's output.
+    pub notes: Vec<(&'static str, String)>,
+    pub mismatch: Option<Mismatch>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    /// The case, or what it tests, is wrong.
+    #[default]
+    Verdict,
+    /// The server or the machine failed, so the case proved nothing.
+    Environment,
+    Interruption,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Failure(Box::new(Details { message: message.into(), ..Details::default() }))
+    }
+
+    pub fn because(mut self, cause: Cause) -> Self {
+        self.0.cause = cause;
+        self
+    }
+
+    pub fn at(mut self, span: Span) -> Self {
+        self.0.span = Some(span);
+        self
+    }
+
+    pub fn note(mut self, label: &'static str, text: impl Into<String>) -> Self {
+        self.0.notes.extend(Some((label, text.into())).filter(|(_, text)| !text.is_empty()));
+        self
+    }
+
+    pub fn showing(mut self, mismatch: Mismatch) -> Self {
+        self.0.mismatch = Some(mismatch);
+        self
+    }
+
+    pub(crate) fn in_statement(mut self, statement: &Statement) -> Self {
+        self.0.statement = Some(statement.sql.span());
+        self.note("sql", &*statement.sql)
+    }
+
+    pub(crate) fn in_script(mut self, script: ScriptId) -> Self {
+        self.0.script = Some(script);
+        self
+    }
+
+    pub(crate) fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
+        let Details { message, notes, mismatch, .. } = &mut *self.0;
+        let lines = mismatch.iter_mut().flat_map(|sides| sides.expected.iter_mut().chain(&mut sides.actual));
+        notes
+            .iter_mut()
+            .map(|(_, text)| text)
+            .chain(lines)
+            .chain([message])
+            .for_each(|text| *text = change(text));
+        self
+    }
+}
+
+impl std::ops::Deref for Failure {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl Outcome {
+    pub fn failures(&self) -> impl Iterator<Item = &Failure> {
+        self.setup_failure.iter().chain(self.steps.iter().filter_map(|step| step.result.as_ref().err()))
+    }
+
+    pub fn status(&self) -> Status {
+        match self.failures().next() {
+            None => Status::Passed,
+            Some(failure) if failure.cause == Cause::Interruption => Status::Canceled,
+            Some(_) => Status::Failed,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Whether what an action did is what its step expects.
+
+use planc_compiler::ir::{Expectation, Statement};
+use planc_compiler::source::Spanned;
+use planc_stdlib::Pattern;
+use planc_stdlib::rows::{self, Layout, Rows};
+use planc_stdlib::visible::{self, Mismatch};
+
+use crate::engine::{Connection, Fault, Keep};
+use crate::event::Failure;
+use crate::stop::Stop;
+
+/// Runs statements until one fails, and judges them. An expected error gives its message.
+pub fn judge_sql(
+    connection: &mut dyn Connection,
+    statements: &[Statement],
+    expectation: &Expectation,
+    stop: &Stop,
+) -> Result<String, Failure> {
+    let keep = match expectation {
+        Expectation::Succeeds | Expectation::Fails(_) => Keep::Nothing,
+        Expectation::IsTrue { .. } => Keep::Text,
+        Expectation::Output(..) | Expectation::Matches(..) => Keep::Types,
+    };
+    let (mut results, mut queries) = (Vec::new(), Vec::new());
+    for statement in statements {
+        match (connection.execute(statement, keep, stop), expectation) {
+            (Ok(None), _) => {}
+            (Ok(Some(rows)), _) => {
+                results.push(rows);
+                queries.push(statement);
+            }
+            (Err(Fault::Sql(error)), Expectation::Fails(matcher)) => {
+                return match matcher
+                    .as_ref()
+                    .filter(|matcher| !matcher.value.accepts(&error.message, error.sqlstate.as_deref()))
+                {
+                    None => Ok(error.message),
+                    Some(matcher) => {
+                        Err(Failure::new("the SQL failed with another error than the expected one")
+                            .at(matcher.span)
+                            .in_statement(statement)
+                            .note("expected", visible::reveal(&matcher.value.text))
+                            .note("actual", Failure::from(Fault::Sql(error)).message.clone()))
+                    }
+                };
+            }
+            (Err(fault), _) => return Err(fault.in_statement(statement)),
+        }
+    }
+
+    let with_sql = |failure: Failure| {
+        failure.note("sql", statements.iter().map(|statement| &*statement.sql).collect::<Vec<_>>().join("\n"))
+    };
+    match expectation {
+        Expectation::Succeeds => Ok(()),
+        Expectation::Fails(_) => Err(with_sql(Failure::new("an error is expected, but none occurred"))),
+        Expectation::Output(expected, layout) => rows::compare(&results, *layout, &expected.value)
+            .map_err(|mismatch| with_sql(differs(expected, mismatch))),
+        Expectation::Matches(pattern, layout) => {
+            let shown = || rows::reveal(&results, *layout);
+            judge_match(pattern, &rows::render(&results, *layout), shown).map_err(with_sql)
+        }
+        Expectation::IsTrue { .. } if results.is_empty() => {
+            Err(with_sql(Failure::new("the SQL gives no result to assert")))
+        }
+        Expectation::IsTrue { message } => results.iter().zip(queries).try_for_each(|(rows, query)| {
+            truth(rows).map_err(|actual| {
+                let failure = Failure::new(message.as_deref().unwrap_or("the assertion is not true"));
+                failure.at(query.sql.span()).note("sql", &*query.sql).note("actual", actual)
+            })
+        }),
+    }
+    .map(|()| String::new())
+}
+
+/// Judges what a program printed.
+pub fn judge_text(text: &str, expectation: &Expectation) -> Result<(), Failure> {
+    let text = text.trim_matches('\n');
+    match expectation {
+        Expectation::Output(expected, _) if expected.value.trim_matches('\n') != text => {
+            Err(differs(expected, Mismatch::of_texts(expected.value.trim_matches('\n'), text)))
+        }
+        Expectation::Matches(pattern, _) => judge_match(pattern, text, || visible::reveal_lines(text)),
+        Expectation::Output(..) | Expectation::Succeeds => Ok(()),
+        Expectation::IsTrue { .. } | Expectation::Fails(_) => {
+            Err(Failure::new("only SQL can meet this expectation"))
+        }
+    }
+}
+
+/// If the result is not one true value, says what it is.
+pub fn truth(result: &Rows) -> Result<(), String> {
+    match &result.rows[..] {
+        [] => Err("no rows".into()),
+        [row] if row.len() > 1 => Err(format!("{} columns", row.len())),
+        [row] if row[0].is_true() => Ok(()),
+        [_] => Err(rows::reveal(std::slice::from_ref(result), Layout::Csv).concat()),
+        rows => Err(format!("{} rows", rows.len())),
+    }
+}
+
+fn differs(expected: &Spanned<String>, mismatch: Mismatch) -> Failure {
+    Failure::new("the output differs").at(expected.span).showing(mismatch)
+}
+
+fn judge_match(
+    pattern: &Spanned<Pattern>,
+    text: &str,
+    shown: impl FnOnce() -> Vec<String>,
+) -> Result<(), Failure> {
+    if pattern.value.is_match(text) {
+        return Ok(());
+    }
+    let actual = Some(shown().join("\n")).filter(|actual| !actual.is_empty()).unwrap_or("(nothing)".into());
+    Err(Failure::new("the output does not match")
+        .at(pattern.span)
+        .note("pattern", pattern.value.as_str())
+        .note("actual", actual))
+}

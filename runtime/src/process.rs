@@ -1,0 +1,138 @@
+//! Child processes. Each leads a process group, so that its own children end with it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use crate::engine::Fault;
+use crate::stop::{POLL, Stop};
+
+/// The most that is kept of each of a program's outputs.
+pub const MAX_OUTPUT: usize = 16 << 20;
+/// How long a group gets between the polite signal and the fatal one.
+const GRACE: Duration = Duration::from_millis(300);
+
+/// Dropping it ends whatever is left of the group.
+pub struct Group {
+    leader: Child,
+    /// Still open after the leader ends, so that a server it started can go on writing.
+    pipes: Vec<Pipe>,
+}
+
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+    /// `stdout` is only the start of what the program wrote.
+    pub is_cut: bool,
+}
+
+struct Pipe {
+    file: File,
+    kept: Vec<u8>,
+    is_cut: bool,
+    is_open: bool,
+}
+
+impl Group {
+    pub fn spawn(command: &mut Command) -> io::Result<Group> {
+        let mut leader = command
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let ends = leader
+            .stdout
+            .take()
+            .map(OwnedFd::from)
+            .into_iter()
+            .chain(leader.stderr.take().map(OwnedFd::from));
+        let pipes = ends
+            .map(|end| Pipe { file: end.into(), kept: Vec::new(), is_cut: false, is_open: true })
+            .collect();
+        let group = Group { leader, pipes };
+        for pipe in &group.pipes {
+            fcntl(&pipe.file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        }
+        Ok(group)
+    }
+
+    /// Waits for the leader alone: its children may hold the pipes open for ever.
+    pub fn wait(&mut self, stop: &Stop) -> Result<Finished, Fault> {
+        let status = loop {
+            let status = self.leader.try_wait()?;
+            self.pipes.iter_mut().for_each(Pipe::drain);
+            if let Some(status) = status {
+                break status;
+            }
+            stop.check().inspect_err(|_| self.end())?;
+            let open = self.pipes.iter().filter(|pipe| pipe.is_open);
+            let mut watched: Vec<_> =
+                open.map(|pipe| PollFd::new(pipe.file.as_fd(), PollFlags::POLLIN)).collect();
+            // With both pipes closed, the exit is moments away.
+            let pause = if watched.is_empty() { 1 } else { POLL.as_millis() as u8 };
+            poll(&mut watched, pause).ok();
+        };
+        let mut text =
+            |at: usize| String::from_utf8_lossy(&std::mem::take(&mut self.pipes[at].kept)).into_owned();
+        Ok(Finished { status, stdout: text(0), stderr: text(1), is_cut: self.pipes[0].is_cut })
+    }
+
+    fn end(&mut self) {
+        let group = Pid::from_raw(self.leader.id() as i32);
+        let start = Instant::now();
+        let mut is_alive = killpg(group, Signal::SIGTERM).is_ok();
+        while is_alive && start.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(2));
+            self.leader.try_wait().ok();
+            is_alive = killpg(group, None).is_ok();
+        }
+        if is_alive {
+            killpg(group, Signal::SIGKILL).ok();
+        }
+        self.leader.kill().and_then(|()| self.leader.wait()).ok();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+impl Pipe {
+    /// Reads what is there, but no more than a pipe can hold, so that a flood cannot keep it busy.
+    fn drain(&mut self) {
+        let mut buffer = [0; 1 << 16];
+        for _ in 0..16 {
+            let Ok(length) = self.file.read(&mut buffer) else { return };
+            self.is_open = length > 0;
+            let room = MAX_OUTPUT - self.kept.len();
+            self.is_cut |= length > room;
+            self.kept.extend(&buffer[..length.min(room)]);
+            if !self.is_open {
+                return;
+            }
+        }
+    }
+}
+
+/// What a tool of planc's own prints, if it succeeds.
+pub fn output_of(command: &mut Command, stop: &Stop) -> Result<String, Fault> {
+    stop.check()?;
+    let Finished { status, stdout, stderr, .. } = Group::spawn(command)?.wait(stop)?;
+    match stderr.trim() {
+        _ if status.success() => Ok(stdout.trim().to_owned()),
+        "" => Err(Fault::Broken(format!("`{}` ended with {status}", command.get_program().display()))),
+        complaint => Err(Fault::Broken(complaint.to_owned())),
+    }
+}

@@ -1,0 +1,77 @@
+//! Takes the plan's rounds in turn, each on the server of its target.
+
+mod slots;
+mod snapshots;
+mod walk;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+
+use planc_compiler::plan::{Plan, Round};
+
+use crate::Settings;
+use crate::engine::{self, Fault, Server};
+use crate::event::Event;
+use crate::stop::{Interrupt, Stop};
+use walk::Walk;
+
+struct Run<'a> {
+    plan: &'a Plan,
+    settings: &'a Settings,
+    interrupt: &'a Interrupt,
+    events: Sender<Event>,
+    /// No further case is to start.
+    is_called_off: AtomicBool,
+}
+
+/// Returns when every case has ended, and all that was made for them is gone.
+pub fn run(plan: &Plan, settings: &Settings, interrupt: &Interrupt, events: Sender<Event>) {
+    let run = Run { plan, settings, interrupt, events, is_called_off: AtomicBool::new(false) };
+    let mut rounds: Vec<&Round> = plan.rounds.iter().collect();
+    rounds.sort_by_key(|round| round.target);
+    for rounds in rounds.chunk_by(|one, next| one.target == next.target) {
+        let mut server = None;
+        if let Err(fault) = rounds.iter().try_for_each(|round| run.round(round, &mut server)) {
+            run.emit(Event::Trouble(fault.into()));
+        }
+    }
+}
+
+impl Run<'_> {
+    /// A walk ends early if the server's roles are no longer those that its states need. The
+    /// cases that it leaves get another, on a server that is as good as new.
+    fn round(&self, round: &Round, kept: &mut Option<Box<dyn Server>>) -> Result<(), Fault> {
+        let (mut pending, mut is_wary) = (round.cases.clone(), false);
+        while !pending.is_empty() && !self.is_over() {
+            let server = kept
+                .take()
+                .map_or_else(|| engine::open(&self.plan.suite[round.target], self.interrupt), Ok)?;
+            self.emit(Event::Server(server.name()));
+            server.begin_round(round.changes_server, self.interrupt)?;
+            let rest = Walk::new(self, &*server, is_wary).and_then(|walk| walk.serve(&pending));
+            let is_fit = server.end_round();
+            (pending, is_wary) = rest?;
+            *kept = is_fit?.then_some(server);
+        }
+        Ok(())
+    }
+
+    fn emit(&self, event: Event) {
+        // With nobody listening, there is no reason to go on.
+        if self.events.send(event).is_err() {
+            self.call_off();
+        }
+    }
+
+    fn call_off(&self) {
+        self.is_called_off.store(true, Ordering::Relaxed);
+    }
+
+    fn is_over(&self) -> bool {
+        self.interrupt.is_raised() || self.is_called_off.load(Ordering::Relaxed)
+    }
+
+    fn stop(&self) -> Stop {
+        Stop::new(self.settings.timeout, self.interrupt)
+    }
+}

@@ -1,0 +1,158 @@
+//! One pass over an itinerary: this thread builds the states, and each case gets a thread.
+//!
+//! The compiler says which cases change the server's roles, and those run alone. Dynamic SQL can
+//! hide a change from it, so the server is also asked after every task. If that brings a surprise,
+//! the cases that it could have touched run again, one at a time and sharing nothing.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use planc_compiler::ir::{Action, ScriptId};
+use planc_compiler::plan::{CaseId, Isolation, StateId, Task};
+
+use super::Run;
+use super::slots::Slots;
+use super::snapshots::{Built, Claim, Snapshots};
+use crate::engine::{Census, Fault, Server};
+use crate::event::{Cause, Event, Outcome, Status};
+use crate::{case, lock, script};
+
+pub struct Walk<'a> {
+    run: &'a Run<'a>,
+    server: &'a dyn Server,
+    /// An earlier walk met a surprise.
+    is_wary: bool,
+    /// What the server should hold between tasks.
+    expected: Mutex<Census>,
+    is_surprised: AtomicBool,
+    unfinished: Mutex<BTreeSet<CaseId>>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(run: &'a Run<'a>, server: &'a dyn Server, is_wary: bool) -> Result<Self, Fault> {
+        let expected = Mutex::new(server.census()?);
+        Ok(Walk {
+            run,
+            server,
+            is_wary,
+            expected,
+            is_surprised: AtomicBool::new(false),
+            unfinished: Mutex::default(),
+        })
+    }
+
+    /// Gives the cases that are left for another walk, and whether that one must be wary.
+    pub fn serve(self, cases: &[CaseId]) -> Result<(Vec<CaseId>, bool), Fault> {
+        let plan = self.run.plan;
+        let isolation = if self.is_wary { Isolation::Rebuild } else { plan.isolation };
+        lock(&self.unfinished).extend(cases);
+        let slots = Slots::new(self.run.settings.jobs.get());
+        let mut snapshots = Snapshots::default();
+        thread::scope(|threads| -> Result<(), Fault> {
+            for task in plan.itinerary(cases, isolation) {
+                let is_alone =
+                    matches!(task, Task::Run(case) if self.is_wary || plan.start(case).solitude.is_some());
+                let slot = slots.take(is_alone);
+                if self.run.is_over() || self.is_surprised() {
+                    break;
+                }
+                match task {
+                    Task::Build { state, uses } => self.build(state, uses, &mut snapshots)?,
+                    Task::Run(case) => {
+                        let claim =
+                            (isolation == Isolation::Clone).then(|| snapshots.claim(plan.start(case).state));
+                        if !is_alone {
+                            let walk = &self;
+                            thread::Builder::new().spawn_scoped(threads, move || {
+                                (walk.run_among_others(case, claim), slot).0
+                            })?;
+                        } else if !self.run_alone(case, claim) {
+                            break;
+                        }
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        let unfinished = Vec::from_iter(lock(&self.unfinished).iter().copied());
+        Ok((unfinished, self.is_wary || self.is_surprised()))
+    }
+
+    fn build(&self, state: StateId, uses: usize, snapshots: &mut Snapshots) -> Result<(), Fault> {
+        let plan = self.run.plan;
+        let built = match plan.parent(state).zip(plan.states[state].script) {
+            Some((parent, script)) => self.advance(snapshots.claim(parent).redeem(), script),
+            None => Ok(self.server.create()?),
+        };
+        snapshots.keep(state, built, uses);
+        if plan.states[state].server_state == Some(state) {
+            *lock(&self.expected) = self.server.census()?;
+        } else if uses > 1 {
+            self.look_for_surprise();
+        }
+        Ok(())
+    }
+
+    fn advance(&self, built: Built, id: ScriptId) -> Built {
+        let (mut database, suite) = (built?, &self.run.plan.suite);
+        database.prepare(&mut suite[id].all_statements(), false)?;
+        script::apply(&*database, suite, id, &self.run.stop())?;
+        Ok(database)
+    }
+
+    fn attempt(&self, case: CaseId, claim: Option<Claim>) -> Outcome {
+        let plan = self.run.plan;
+        self.run.emit(Event::Started(case));
+        let rebuild = || {
+            let empty = self.server.create().map_err(Into::into);
+            plan.recipe(plan.start(case).state)
+                .into_iter()
+                .fold(empty, |built, script| self.advance(built, script))
+        };
+        let start = claim.map_or_else(rebuild, Claim::redeem);
+        case::run(plan, case, start, &self.run.stop())
+    }
+
+    /// Whether the server could be put back as it was.
+    fn run_alone(&self, case: CaseId, claim: Option<Claim>) -> bool {
+        if !self.is_wary && self.look_for_surprise() {
+            return false;
+        }
+        self.finish(case, self.attempt(case, claim));
+        self.server.restore(&lock(&self.expected))
+    }
+
+    fn run_among_others(&self, case: CaseId, claim: Option<Claim>) {
+        let outcome = self.attempt(case, claim);
+        // What a program did outside the database must not happen twice.
+        let is_repeatable = self.run.plan.suite.cases[case]
+            .steps
+            .iter()
+            .all(|step| !matches!(step.action, Action::Run { .. }));
+        if !(self.look_for_surprise() && is_repeatable) {
+            self.finish(case, outcome);
+        }
+    }
+
+    fn finish(&self, case: CaseId, outcome: Outcome) {
+        let is_hopeless = outcome.failures().any(|failure| failure.cause == Cause::Environment);
+        if is_hopeless || (self.run.settings.fail_fast && outcome.status() == Status::Failed) {
+            self.run.call_off();
+        }
+        lock(&self.unfinished).remove(&case);
+        self.run.emit(Event::Finished(case, outcome));
+    }
+
+    fn look_for_surprise(&self) -> bool {
+        if self.server.census().is_ok_and(|census| census != *lock(&self.expected)) {
+            self.is_surprised.store(true, Ordering::Relaxed);
+        }
+        self.is_surprised()
+    }
+
+    fn is_surprised(&self) -> bool {
+        self.is_surprised.load(Ordering::Relaxed)
+    }
+}
