@@ -177,6 +177,7 @@ impl Input {
     pub fn options(&self) -> std::io::Result<Options> {
         Ok(Options {
             paths: self.paths.clone(),
+            is_thorough: false,
             kind: self.kind,
             run: self.run.clone(),
             config: self.config.clone(),

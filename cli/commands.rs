@@ -5,6 +5,7 @@ use std::sync::mpsc;
 
 use planc_compiler::diagnostic::{Code, Diagnostic};
 use planc_compiler::ir::Suite;
+use planc_compiler::options::Options;
 use planc_compiler::plan::{self, Isolation};
 use planc_compiler::{Compiled, compile, evaluate};
 use planc_runtime::{Interrupt, Status};
@@ -30,7 +31,7 @@ fn compile_input(input: &Input) -> io::Result<Compiled<Suite>> {
 }
 
 fn check(input: &Input) -> io::Result<Exit> {
-    let compiled = compile_input(input)?;
+    let compiled = compile(&Disk::new()?, &Options { is_thorough: true, ..input.options()? });
     match input.report {
         Format::Text => text::check(&compiled)?,
         Format::Json => json::check(&compiled)?,

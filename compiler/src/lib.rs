@@ -66,7 +66,8 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
 fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
     let is_selected =
         |case: &ir::Case| options.run.as_ref().is_none_or(|pattern| pattern.is_match(&case.name));
-    if !suite.cases.iter().any(is_selected) && !session.has_errors() {
+    let has_other_work = options.is_thorough && options.run.is_none() && !suite.scripts.is_empty();
+    if !suite.cases.iter().any(is_selected) && !has_other_work && !session.has_errors() {
         session.report(match &options.run {
             Some(pattern) if !suite.cases.is_empty() => {
                 let names = || suite.cases.iter().map(|case| case.name.as_str());

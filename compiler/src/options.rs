@@ -13,6 +13,8 @@ use crate::ir::Engine;
 pub struct Options {
     /// Project folders and test files. None means the current folder.
     pub paths: Vec<PathBuf>,
+    /// Read each project's schema and migrations too, even if no case needs them.
+    pub is_thorough: bool,
     /// Compile only the cases of this kind.
     pub kind: Option<Kind>,
     pub run: Option<Pattern>,

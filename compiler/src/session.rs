@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::diagnostic::{Code, Diagnostic, Errors};
+use crate::diagnostic::{Code, Diagnostic, Errors, Severity};
 use crate::host::{Host, PathKind, file_name};
 use crate::ir::Statement;
 use crate::source::{Sources, Span};
@@ -44,6 +44,17 @@ impl<'h> Session<'h> {
     pub fn accept_split(&self, split: Split) -> Vec<Statement> {
         self.diagnostics.borrow_mut().extend(split.errors);
         split.statements
+    }
+
+    /// Does `work`, and makes warnings of the errors with this code that it reports.
+    pub fn tolerating(&self, code: Code, work: impl FnOnce()) {
+        let before = self.diagnostics.borrow().len();
+        work();
+        let mut diagnostics = self.diagnostics.borrow_mut();
+        diagnostics[before..]
+            .iter_mut()
+            .filter(|found| found.code == code)
+            .for_each(|found| found.severity = Severity::Warning);
     }
 
     pub fn has_errors(&self) -> bool {

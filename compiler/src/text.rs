@@ -60,6 +60,21 @@ impl MappedText {
         MappedText { text: self.text[range].to_owned(), pieces }
     }
 
+    /// Without the CR of each CRLF, so that a literal over several lines is the same on every checkout.
+    pub fn with_unix_newlines(self) -> MappedText {
+        let mut result = self.slice(0..0);
+        let mut start = 0;
+        for (at, _) in self.text.match_indices("\r\n") {
+            result.push(&self.slice(start..at));
+            start = at + 1;
+        }
+        if start == 0 {
+            return self;
+        }
+        result.push(&self.slice(start..self.text.len()));
+        result
+    }
+
     pub fn span(&self) -> Span {
         let (first, last) = (self.pieces[0].span, self.pieces[self.pieces.len() - 1].span);
         // A `for` directive can put later text before earlier text.

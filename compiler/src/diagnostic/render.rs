@@ -57,9 +57,10 @@ impl<'a> Renderer<'a> {
         Report::build(ReportKind::Error, first_line(sources, span))
             .with_config(Config::new().with_index_type(IndexType::Byte).with_color(self.has_color))
             .with_label(label(span, diagnostic.label.as_deref().unwrap_or("here"), color))
-            .with_labels(
-                related.map(|related| label(related.span, &related.value, Color::Blue).with_order(1)),
-            )
+            .with_labels(related.map(|related| {
+                label(related.span, &related.value, Color::Blue)
+                    .with_order(i32::from(related.span.file != span.file))
+            }))
             .finish()
             .write(&mut *self, &mut bytes)
             .expect("writing to memory cannot fail");

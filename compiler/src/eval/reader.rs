@@ -41,11 +41,12 @@ impl Shape {
     }
 
     pub fn check_attributes(&self, session: &Session<'_>, body: &Body, place: &str) {
-        for attribute in &body.attributes {
-            if self.attribute_names().all(|name| name != attribute.name.value) {
-                session.report(self.unknown_attribute(&attribute.name, place));
-            }
-        }
+        self.strangers(body).for_each(|name| session.report(self.unknown_attribute(name, place)));
+    }
+
+    fn strangers<'b>(&self, body: &'b Body) -> impl Iterator<Item = &'b Name> {
+        let names = body.attributes.iter().map(|attribute| &attribute.name);
+        names.filter(|written| self.attribute_names().all(|name| name != written.value))
     }
 
     pub fn check_blocks(&self, session: &Session<'_>, body: &Body, place: &str) {
@@ -99,8 +100,24 @@ impl<'a> Reader<'a> {
     }
 
     pub fn check(self, shape: Shape) -> Self {
+        self.check_tolerating(shape, &[])
+    }
+
+    /// The `inert` attributes get a warning in place of an error.
+    pub fn check_tolerating(self, shape: Shape, inert: &[&str]) -> Self {
         let Block { kind, body, .. } = self.block;
-        shape.check(self.session, body, &format!("in `{}`", kind.value));
+        let place = format!("in `{}`", kind.value);
+        for name in shape.strangers(body) {
+            self.session.report(match inert.contains(&name.value.as_str()) {
+                true => Diagnostic::warning(
+                    Code::UnknownAttribute,
+                    name.span,
+                    format!("`{}` has no effect here", name.value),
+                ),
+                false => shape.unknown_attribute(name, &place),
+            });
+        }
+        shape.check_blocks(self.session, body, &place);
         for name in shape.attributes.split_whitespace().filter_map(|name| name.strip_suffix('*')) {
             // A misspelt or broken attribute has been reported already.
             let is_misspelt = || {

@@ -49,8 +49,9 @@ fn format(template: &str, values: &[Value]) -> Result<String, CallError> {
             rest = tail;
             continue;
         }
-        let (verb, tail) =
-            Verb::parse(tail).ok_or_else(|| CallError::at(0)("a `%` starts no valid verb".into()))?;
+        let (verb, tail) = Verb::parse(tail).ok_or_else(|| {
+            CallError::at(0)(format!("a `%` starts no valid verb, or one wider than {MAX_WIDTH}"))
+        })?;
         let at = verb.argument.unwrap_or(next);
         let value = values.get(at).ok_or_else(|| format!("`%{}` has no value to format", verb.letter))?;
         out += &verb.apply(value).map_err(CallError::at(at + 1))?;

@@ -134,6 +134,14 @@ fn instances(
             Some(span),
             &format!("this makes more than {MAX_CASES} cases in one run"),
         ),
+        Some(pairs) if pairs.is_empty() => {
+            test.session.report(Diagnostic::warning(
+                Code::NoCases,
+                span,
+                "`for_each` is empty, so this test makes no case",
+            ));
+            None
+        }
         pairs => pairs,
     });
     pairs

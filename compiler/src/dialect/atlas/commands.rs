@@ -127,7 +127,7 @@ impl<'w, 'a> Commands<'w, 'a> {
     }
 
     fn migrate(&mut self, command: Reader<'_>) -> Command {
-        let history = self.workspace.history(command.block.header());
+        let history = self.workspace.history(Some(command.block.header()));
         let (mut to, history) = (command.string("to")?, history?);
         // `to = 001` is the number 1, but the user means the digits.
         let written = command.session.text(to.span);

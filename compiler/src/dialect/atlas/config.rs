@@ -83,7 +83,7 @@ impl<'a> Config<'a> {
         if !is_broken {
             let env = session.accept(config.choose_env(options.env.as_deref(), &session.display(path)));
             (config.is_broken, config.env) = (env.is_none(), env.flatten());
-            config.read_env(|env| Some(check_env(env)));
+            config.env.inspect(|&env| config.read(&file.body.blocks[env], check_env));
         }
         config
     }

@@ -13,14 +13,17 @@ use crate::project::is_test_file;
 use crate::source::{Span, Spanned};
 
 /// The scripts that make the schema. `needed_at` is blamed if the project has none.
-pub fn load(workspace: &mut Workspace<'_>, needed_at: Span) -> Option<Route> {
-    let engine = workspace.database()?.engine;
+pub fn load(workspace: &mut Workspace<'_>, needed_at: Option<Span>) -> Option<Route> {
     let locations = find(workspace, needed_at)?;
+    let engine = workspace.database()?.engine;
     if let [location] = &locations[..]
         && is_migration_directory(workspace, location)
     {
-        let version =
-            location.version.clone().map(|version| Spanned::new(version, location.span.unwrap_or(needed_at)));
+        let version = location
+            .version
+            .clone()
+            .zip(location.span.or(needed_at))
+            .map(|(version, span)| Spanned::new(version, span));
         let route = workspace.directory(location)?.replay(version.as_ref());
         return workspace.session.accept(route.map_err(|error| error.recode(Code::InvalidValue)));
     }
@@ -46,31 +49,31 @@ pub fn load(workspace: &mut Workspace<'_>, needed_at: Span) -> Option<Route> {
     Some(workspace.suite.add_scripts(scripts.into_iter().collect::<Option<Vec<_>>>()?))
 }
 
-fn find(workspace: &Workspace<'_>, needed_at: Span) -> Option<Vec<Location>> {
+fn find(workspace: &Workspace<'_>, needed_at: Option<Span>) -> Option<Vec<Location>> {
     let named = workspace.locations(&workspace.options.schema_files, &["src", "schema.src"])?;
     if !named.is_empty() {
         return Some(named);
     }
     let conventional: Vec<_> =
         ["schema.sql", "schema.hcl"].iter().filter_map(|name| workspace.convention(name)).collect();
-    let folder = workspace.session.display(&workspace.project.folder);
+    let project = workspace.describe();
     let (message, help) = match conventional.len() {
         1 => return Some(conventional),
         0 if workspace.convention("migrations").is_some() => (
-            format!("`{folder}` has no desired schema"),
+            format!("{project} has no desired schema"),
             "to test the schema that the migrations build, pass `--schema-file migrations`",
         ),
         0 => (
-            format!("`{folder}` has no desired schema"),
+            format!("{project} has no desired schema"),
             "name one with `--schema-file` or `src` in `atlas.hcl`, or add `schema.sql`",
         ),
         _ => (
-            format!("`{folder}` has both `schema.sql` and `schema.hcl`"),
+            format!("{project} has both `schema.sql` and `schema.hcl`"),
             "choose one with `--schema-file` or `src` in `atlas.hcl`",
         ),
     };
     workspace.session.report(
-        Diagnostic::error(Code::MissingSchema, needed_at, message).label("this case needs one").help(help),
+        Diagnostic::error(Code::MissingSchema, needed_at?, message).label("this case needs one").help(help),
     );
     None
 }

@@ -27,7 +27,7 @@ pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], s
     let mut claimed = HashSet::new();
     for project in projects {
         let has_tests = project.picked.iter().chain(&project.found).any(|path| !claimed.contains(path));
-        if has_tests || (project.config.is_some() && project.is_whole) {
+        if has_tests || (project.is_whole && (project.config.is_some() || options.is_thorough)) {
             compile_project(session, options, project, &mut claimed, suite);
         }
     }
@@ -86,6 +86,11 @@ fn compile_project(
                 .for_each(|path| warn_if_unlisted(session, path, kind));
         }
         read.extend(files);
+    }
+    if project.is_whole && options.kind.is_none() && (options.is_thorough || workspace.suite.cases.is_empty())
+    {
+        // What no case needs cannot be wrong for being beyond planc.
+        session.tolerating(Code::Unsupported, || workspace.load_the_rest());
     }
     // The kinds were compiled one after the other, but reports go by file and line.
     let named = project.picked.iter().chain(found.iter().copied().filter(|path| read.contains(*path)));

@@ -75,14 +75,22 @@ impl<'a> Workspace<'a> {
         let Database { target, baseline, .. } = self.database()?;
         let setup = match kind {
             Kind::Migrate => baseline,
-            Kind::Schema => {
-                if self.schema.is_none() {
-                    self.schema = Some(super::desired::load(self, needed_at));
-                }
-                baseline.then(self.schema.as_ref()?.as_ref()?)
-            }
+            Kind::Schema => baseline.then(&self.schema(Some(needed_at))?),
         };
         Some(Subject::Database { target, setup })
+    }
+
+    /// Reads the schema and the migrations, if the project has them and no case has asked.
+    pub fn load_the_rest(&mut self) {
+        self.history(None);
+        self.schema(None);
+    }
+
+    fn schema(&mut self, needed_at: Option<Span>) -> Option<Route> {
+        if self.schema.is_none() {
+            self.schema = Some(super::desired::load(self, needed_at));
+        }
+        self.schema.clone()?
     }
 
     pub fn database(&mut self) -> Option<Database> {
@@ -151,23 +159,22 @@ impl<'a> Workspace<'a> {
     }
 
     /// The project's migration directory.
-    pub fn history(&mut self, needed_at: Span) -> Option<Rc<History>> {
+    pub fn history(&mut self, needed_at: Option<Span>) -> Option<Rc<History>> {
         if self.history.is_none() {
             self.history = Some(self.load_history(needed_at));
         }
         self.history.clone()?
     }
 
-    fn load_history(&mut self, needed_at: Span) -> Option<Rc<History>> {
+    fn load_history(&mut self, needed_at: Option<Span>) -> Option<Rc<History>> {
         let flag = Vec::from_iter(self.options.migrations_dir.clone());
         let mut location = match self.locations(&flag, &["migration.dir"])?.pop() {
             Some(location) => location,
             None if let Some(location) = self.convention("migrations") => location,
             None => {
-                let message =
-                    format!("`{}` has no migration directory", self.session.display(&self.project.folder));
+                let message = format!("{} has no migration directory", self.describe());
                 let help = "name one with `--migrations-dir` or `migration.dir` in `atlas.hcl`, or make `migrations/`";
-                self.session.report(Diagnostic::error(Code::MissingFile, needed_at, message).help(help));
+                self.session.report(Diagnostic::error(Code::MissingFile, needed_at?, message).help(help));
                 return None;
             }
         };
@@ -247,6 +254,14 @@ impl<'a> Workspace<'a> {
             }
         }
         self.session.accept(self.session.find(&location.path, span)).map(|_: PathKind| location)
+    }
+
+    /// The project, in words for a message.
+    pub fn describe(&self) -> String {
+        match self.session.display(&self.project.folder).as_str() {
+            "." => "this project".into(),
+            folder => format!("the project in `{folder}`"),
+        }
     }
 
     pub fn refuse<T>(&self, code: Code, span: Option<Span>, message: &str) -> Option<T> {

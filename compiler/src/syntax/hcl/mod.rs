@@ -12,6 +12,9 @@ pub use ast::*;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
 
+/// A file with more syntax errors than this is most likely not HCL at all.
+const MAX_ERRORS: usize = 20;
+
 /// What a CRLF inside a heredoc means.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Newlines {
@@ -34,6 +37,8 @@ pub fn parse(text: &str, file: FileId, newlines: Newlines) -> Parsed {
     let mut errors = lexed.errors;
     let (body, parse_errors) = parser::parse_body(&lexed.tokens, Span::new(file, text.len()..text.len()));
     errors.extend(parse_errors);
+    errors.sort_by_key(|error| error.span);
+    errors.truncate(MAX_ERRORS);
     // With a brace missing, blocks are not where their author put them.
     let body = body.filter(|_| lexed.is_balanced).unwrap_or(Body { is_broken: true, ..Body::default() });
     Parsed { span: Some(Span::new(file, 0..text.len())), body, errors }

@@ -111,7 +111,7 @@ impl<'t> Splitter<'t> {
             }
             _ => {}
         }
-        let sql = self.text.slice(start..start + self.text[start..end].trim_end().len());
+        let sql = self.text.slice(start..start + self.text[start..end].trim_end().len()).with_unix_newlines();
         let input = shape.reads_input.then(|| self.copy_input());
         self.out.statements.push(Statement::new(sql, input, self.engine));
     }

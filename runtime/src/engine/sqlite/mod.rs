@@ -73,17 +73,16 @@ impl SqliteDatabase {
 impl Database for SqliteDatabase {
     fn prepare(
         &mut self,
-        statements: &mut dyn Iterator<Item = &Statement>,
+        mut statements: &mut dyn Iterator<Item = &Statement>,
         runs_programs: bool,
     ) -> Result<(), Fault> {
         // From memory, these would reach other memory in place of the file that they name.
-        let names_a_file = |statement: &Statement| {
+        let names_a_file = |statement: &&Statement| {
             tokens(&statement.sql, Engine::Sqlite)
                 .next()
                 .is_some_and(|verb| verb.is_any(&["attach", "vacuum"]))
         };
-        if self.folder.is_none()
-            && (runs_programs || statements.map(names_a_file).any(|needs_file| needs_file))
+        if self.folder.is_none() && (runs_programs || Iterator::find(&mut statements, names_a_file).is_some())
         {
             let folder = TempDir::with_prefix("planc-")
                 .map_err(|error| Fault::from(error).while_trying("make a temporary folder"))?;

@@ -16,12 +16,15 @@ const COLUMN: [Shape; 2] = [
     Shape { attributes: "type* name null default as comment auto_increment renamed_from", blocks: "as" },
     Shape { attributes: "type* name null default as comment collate renamed_from", blocks: "as identity" },
 ];
+/// Words of Atlas's language that it passes over in a column where they have no meaning.
+const INERT: [&str; 7] = ["unsigned", "auto_increment", "on_update", "charset", "collate", "size", "column"];
 const GENERATED: Shape = Shape::attributes("expr* type");
 const IDENTITY: Shape = Shape::attributes("generated start increment");
 
 impl Document<'_> {
     pub(super) fn column(&self, block: Reader<'_>) -> Option<Column> {
-        let block = self.check(block, COLUMN);
+        let shape = COLUMN[self.engine as usize];
+        let block = block.check_tolerating(shape, &INERT);
         let ty = self.column_type(block);
         let is_nullable = block.flag("null");
         let mut values = [
@@ -30,7 +33,8 @@ impl Document<'_> {
                 .and_then(|default| self.default(block, &default, ty.as_deref()?)),
             self.generated(block),
             block.block("identity").map(|identity| identity_of(identity.check(IDENTITY))),
-            block.flag("auto_increment").then_some(ColumnValue::AutoIncrement),
+            (self.engine == Engine::Sqlite && block.flag("auto_increment"))
+                .then_some(ColumnValue::AutoIncrement),
         ]
         .into_iter()
         .flatten();
@@ -50,7 +54,7 @@ impl Document<'_> {
         Some(Column {
             name,
             span,
-            collation: text(block, "collate"),
+            collation: text(block, "collate").filter(|_| self.engine == Engine::Postgres),
             comment: comment(block),
             ty: ty?,
             is_nullable,

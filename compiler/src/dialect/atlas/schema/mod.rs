@@ -129,8 +129,8 @@ impl Document<'_> {
     }
 
     /// Checks a block against the shape that it has on this engine.
-    fn check<'a>(&self, block: Reader<'a>, [sqlite, postgres]: [Shape; 2]) -> Reader<'a> {
-        block.check(if self.engine == Engine::Sqlite { sqlite } else { postgres })
+    fn check<'a>(&self, block: Reader<'a>, shapes: [Shape; 2]) -> Reader<'a> {
+        block.check(shapes[self.engine as usize])
     }
 }
 

@@ -1,0 +1,3 @@
+-- atlas:txmode none
+
+CREATE UNIQUE INDEX CONCURRENTLY one_open_ticket ON tickets (owner) WHERE state = 'open';

@@ -1,0 +1,92 @@
+//! The examples and the manual say what the binary does.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use planc_compiler::diagnostic::Code;
+use planc_stdlib::functions::{GROUPS, Library};
+
+use crate::support::{postgres, project, repository};
+
+fn page(name: &str) -> String {
+    std::fs::read_to_string(repository().join(name)).unwrap()
+}
+
+#[test]
+fn the_examples_pass() {
+    for example in
+        std::fs::read_dir(repository().join("examples")).unwrap().map(|entry| entry.unwrap().path())
+    {
+        if !example.ends_with("postgres") || postgres::is_installed() {
+            for (command, verdict) in [("check", "no errors"), ("run", " passed in ")] {
+                let project = project("");
+                project.finish(project.command(command).arg(&example).output().unwrap()).expect(0, verdict);
+            }
+        }
+    }
+}
+
+/// An entry's example is a diff from wrong to right. `$ planc` gives the command, `# path`
+/// starts a file, and `<E9>` stands for that byte.
+#[test]
+fn each_diagnostic_has_a_wrong_and_a_right_example() {
+    let page = page("docs/diagnostics.md");
+    let mut documented = BTreeSet::new();
+    let mut transcripts = String::new();
+    for entry in page.split("\n### ").skip(1) {
+        let code = entry.lines().next().unwrap().trim_matches('`');
+        let diff = entry.split("```diff\n").nth(1).and_then(|rest| rest.split("```").next()).expect(code);
+        let run = |left_out: char| {
+            let lines = diff
+                .lines()
+                .filter(|line| !line.starts_with(left_out))
+                .map(|line| line.get(1..).unwrap_or_default());
+            let (commands, lines): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with("$ planc "));
+            let project = project("");
+            for file in format!("\n{}\n", lines.join("\n")).split("\n# ").skip(1) {
+                let (path, text) = file.split_once('\n').unwrap_or((file, ""));
+                project.write(path, text.split("<E9>").map(str::as_bytes).collect::<Vec<_>>().join(&0xE9));
+            }
+            project.planc(commands.first().map_or("check", |command| &command["$ planc ".len()..]))
+        };
+        let (wrong, right) = (run('+').transcript(), run('-').transcript());
+        assert!(
+            wrong.contains(&format!("[{code}]")) || wrong.contains(&format!("{code}:")),
+            "the wrong example of {code} gives:\n{wrong}"
+        );
+        assert!(
+            right.ends_with("(exit 0)") && !right.contains("warning"),
+            "the right example of {code} gives:\n{right}"
+        );
+        writeln!(transcripts, "==== {code}\n{wrong}").unwrap();
+        documented.insert(code);
+    }
+    assert_eq!(documented, Code::ALL.iter().map(|code| code.name()).collect());
+    insta::assert_snapshot!(transcripts);
+}
+
+#[test]
+fn the_function_reference_is_current() {
+    let mut reference = String::from(
+        "# Functions\n\nGenerated from `stdlib/`. In a signature, `?` allows null, `[…]` is optional and `...` repeats. Where Atlas and Terraform disagree, Atlas files get Atlas's meaning and `planc eval` gets Terraform's.\n",
+    );
+    for (heading, functions) in GROUPS {
+        write!(reference, "\n## {heading}\n\n| Function | Result |\n|---|---|\n").unwrap();
+        for function in *functions {
+            let only = function
+                .library
+                .map_or("", |library| if library == Library::Atlas { " (Atlas)" } else { " (Terraform)" });
+            writeln!(
+                reference,
+                "| `{}`{only} | {} |",
+                function.signature.replace('|', "\\|"),
+                function.doc.replace('|', "\\|")
+            )
+            .unwrap();
+        }
+    }
+    if std::env::var_os("PLANC_UPDATE_DOCS").is_some() {
+        std::fs::write(repository().join("docs/functions.md"), &reference).unwrap();
+    }
+    assert!(page("docs/functions.md") == reference, "run this test with PLANC_UPDATE_DOCS=1");
+}

@@ -1,0 +1,13 @@
+//! End-to-end tests of the binary, on real SQLite, real PostgreSQL and real child processes.
+
+mod commands;
+mod config;
+mod docs;
+mod migrations;
+mod private_server;
+mod processes;
+mod reports;
+mod roles;
+mod schemas;
+mod shared_server;
+mod support;
