@@ -26,7 +26,20 @@ enum Exit {
 const STACK_SIZE: usize = 256 << 20;
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let command = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command,
+        // clap repeats what it refuses, which may be a URL with a password.
+        Err(error) if error.use_stderr() => {
+            write!(
+                anstream::stderr(),
+                "{}",
+                planc_stdlib::secret::redact(&error.render().ansi().to_string())
+            )
+            .ok();
+            return ExitCode::from(Exit::Trouble as u8);
+        }
+        Err(help) => help.exit(),
+    };
     let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| commands::execute(command));
     let exit = worker.and_then(|worker| worker.join().unwrap_or(Ok(Exit::Trouble))).unwrap_or_else(|error| {
         writeln!(std::io::stderr(), "error: {error}").ok();

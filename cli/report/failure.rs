@@ -110,7 +110,11 @@ fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
         });
         (at > 0).then(|| paint(DIM, "  ⋮")).into_iter().chain(changes)
     });
-    [legend].into_iter().chain(shorten(lines)).collect()
+    let is_hidden =
+        expected.iter().map(|line| secret::redact(line)).eq(actual.iter().map(|line| secret::redact(line)));
+    let remark =
+        is_hidden.then(|| paint(DIM, "the difference is in what looks like a password, and is masked"));
+    [legend].into_iter().chain(shorten(lines)).chain(remark).collect()
 }
 
 fn clip(line: &str) -> String {

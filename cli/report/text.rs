@@ -47,9 +47,8 @@ pub struct Live {
 
 impl Live {
     pub fn new(results: &Results<'_>, shows_failures: bool) -> Self {
-        let style = ProgressStyle::with_template(
-            "{spinner} {pos}/{len} {bar:24.green/dim} {elapsed} {wide_msg:.dim}",
-        );
+        let style =
+            ProgressStyle::with_template("{spinner} {pos}/{len} {bar:16.green/dim} {elapsed} {msg:.dim}");
         let total = results.suite.cases.iter().filter(|case| !case.is_skipped).count();
         let bar = ProgressBar::new(total as u64)
             .with_style(style.expect("the template is valid"))
@@ -80,7 +79,8 @@ impl Live {
         }
         let names: Vec<String> =
             self.running.iter().take(8).map(|&case| inline(&results.suite.cases[case].name)).collect();
-        self.bar.set_message(names.join(", "));
+        // Kept short: a line that wraps cannot be taken back.
+        self.bar.set_message(names.join(", ").chars().take(32).collect::<String>());
         Ok(())
     }
 
@@ -162,6 +162,7 @@ fn entry(CaseResult { case, status, outcome }: &CaseResult<'_>, is_verbose: bool
         match (&case.steps[*step].action, result) {
             (Action::Log(_), Ok(message)) => lines.extend(printable(message).lines().map(str::to_owned)),
             _ if !is_verbose => {}
+            (_, Ok(remark)) if remark.is_empty() => lines.push(format!("{} {name}", mark(Status::Passed))),
             (_, Ok(remark)) => {
                 lines.push(format!("{} {name}  {}", mark(Status::Passed), paint(DIM, inline(remark))))
             }

@@ -9,7 +9,7 @@ use planc_compiler::ir::{Action, Expectation, Step, Suite};
 use planc_compiler::plan::{CaseId, Plan};
 use planc_stdlib::Value;
 
-use crate::engine::{Connection, Database};
+use crate::engine::{Connection, Database, User};
 use crate::event::{Failure, Outcome, StepOutcome};
 use crate::expectation::{judge_sql, judge_text};
 use crate::process::{Group, MAX_OUTPUT};
@@ -29,8 +29,11 @@ pub fn run(plan: &Plan, id: CaseId, start: Result<Box<dyn Database>, Failure>, s
             _ => None,
         });
         let mut statements = own.iter().flat_map(Step::statements).chain(scripts.flatten());
-        database
-            .prepare(&mut statements, own.iter().any(|step| matches!(step.action, Action::Run { .. })))?;
+        let shares_its_url = folded
+            .iter()
+            .chain(own)
+            .any(|step| matches!(step.action, Action::Run { .. } | Action::Log(Late::Deferred(_))));
+        database.prepare(&mut statements, User::Case { shares_its_url })?;
         Ok(database)
     });
     let outcome =

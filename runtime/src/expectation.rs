@@ -57,6 +57,11 @@ pub fn judge_sql(
         Expectation::Fails(_) => Err(with_sql(Failure::new("an error is expected, but none occurred"))),
         Expectation::Output(expected, layout) => rows::compare(&results, *layout, &expected.value)
             .map_err(|mismatch| with_sql(differs(expected, mismatch))),
+        Expectation::Matches(pattern, layout)
+            if pattern.value.is_match(&rows::render_bare(&results, *layout)) =>
+        {
+            Ok(())
+        }
         Expectation::Matches(pattern, layout) => {
             let shown = || rows::reveal(&results, *layout);
             judge_match(pattern, &rows::render(&results, *layout), shown).map_err(with_sql)

@@ -48,11 +48,12 @@ fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     static FORMS: LazyLock<Regex> = LazyLock::new(|| {
         let forms = [
             // In a URL, through its last `@`, in case the password was not encoded.
-            r#"://[^\s:/@"]*:([^\s"]+)@"#,
+            r#":/{1,2}[^\s:/@"]*:([^\s"]+)@"#,
             // A URL parameter, a libpq keyword or an environment variable.
             r#"(?i-u:password)=([^\s&"']+)"#,
             // `CREATE ROLE … PASSWORD '…'`.
             r"(?i-u:password)\s+[Ee]?'((?:[^'\n]|'')+)'",
+            r"(?i-u:password)\s+\$\w*\$([^$\n]+)\$",
             // The third argument of `urluserinfo`.
             r#"urluserinfo\([^,\n]+,[^,\n]+,\s*"([^"\n]+)""#,
         ];

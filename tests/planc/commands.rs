@@ -54,6 +54,18 @@ test "schema" "catch, and carry on" {
   }
   assert { sql = "SELECT count(*) = 3 FROM acct" }
 }
+test "schema" "fails: a concatenation is no pattern" {
+  catch {
+    sql   = "SELECT * FROM nope"
+    error = "failed: a || b"
+  }
+}
+test "schema" "a pattern sees a value without its quotes" {
+  exec {
+    sql   = "SELECT 'a, \"b\"'"
+    match = "^a, \"b\"$"
+  }
+}
 test "schema" "fails: no error" {
   catch { sql = "SELECT 1" }
 }
@@ -147,6 +159,9 @@ test "migrate" "errors" {
 test "migrate" "a cleanup runs after an aborted transaction" {
   cleanup { sql = "SELECT 1" }
   catch { sql = "BEGIN; SELECT 1 / 0" }
+}
+test "migrate" "fails: a lost connection is no expected error" {
+  catch { sql = "SELECT pg_terminate_backend(pg_backend_pid())" }
 }
 test "migrate" "copy" {
   exec {

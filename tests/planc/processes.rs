@@ -5,7 +5,7 @@ use std::process::Stdio;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::postgres::Server;
+use crate::support::postgres::{self, Server};
 use crate::support::{project, wait_for};
 
 fn is_running(pid: &str) -> bool {
@@ -99,4 +99,18 @@ test "migrate" "a" {
         wait_for(|| !is_running(&project.read("pid")));
     }
     assert_eq!(server.inventory(), before);
+}
+
+#[test]
+fn a_private_server_does_not_outlive_a_killed_run() {
+    if !postgres::is_installed() {
+        return;
+    }
+    let project = project(
+        "//- a.test.hcl\ntest \"migrate\" \"a\" {\n  external { program = [\"sh\", \"-c\", \"head -2 $TMPDIR/*/data/postmaster.pid > pid; kill -KILL $PPID\"] }\n}\n",
+    );
+    project.command("run --engine postgres").output().unwrap();
+    let written = project.read("pid");
+    let (pid, folder) = written.trim().split_once('\n').unwrap();
+    wait_for(|| !is_running(pid) && !std::path::Path::new(folder).exists());
 }

@@ -37,6 +37,11 @@ test "migrate" "a case may change the role of its state" {
   assert { sql = "SELECT NOT rolcreatedb FROM pg_roles WHERE rolname = 'app_ro'" }
   exec { sql = "ALTER ROLE app_ro CREATEDB" }
 }
+test "migrate" "or only its comment" {
+  for_each = range(2)
+  migrate { to = "2" }
+  assert { sql = "SELECT shobj_description('app_ro'::regrole, 'pg_authid') IS NULL; COMMENT ON ROLE app_ro IS 'x'" }
+}
 test "migrate" "a copy has its template's settings" {
   for_each = range(3)
   migrate { to = "3" }

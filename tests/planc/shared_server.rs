@@ -39,7 +39,7 @@ fn what_planc_did_not_make_cannot_be_changed() {
         r#"
 //- a.test.hcl
 test "migrate" "fails" {
-  for_each = ["DROP ROLE theirs", "ALTER ROLE current_user SET a.b = 1", "DROP DATABASE app", "GRANT theirs TO postgres",
+  for_each = ["DROP ROLE theirs", "ALTER ROLE current_user SET a.b = 1", "DROP DATABASE app", "DO $$ BEGIN EXECUTE 'CREATE ROLE t_' || 1; END $$", "GRANT theirs TO postgres",
     "ALTER DATABASE app SET a.b = 1", "ALTER SYSTEM SET work_mem = 64", "DO $$ BEGIN EXECUTE 'DROP ROLE ' || 'theirs'; END $$"]
   catch { sql = "${each.value}; SELECT 1 / 0" }
 }

@@ -65,12 +65,6 @@ impl Deferred {
             errors.into_iter().map(|error| error.message.clone()).collect::<Vec<_>>().join("; ")
         })
     }
-
-    /// The value with its unknown parts left unknown.
-    pub fn preview(&self) -> Value {
-        let replay = Replay { record: &self.record, url: Value::Unknown };
-        Evaluator::new(self.library).scope(&replay).eval(&self.expr).unwrap_or(Value::Unknown)
-    }
 }
 
 struct Recorder<'a> {

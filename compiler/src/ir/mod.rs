@@ -100,7 +100,10 @@ pub struct ErrorMatcher {
 
 impl ErrorMatcher {
     pub fn new(text: String, prefix: &'static str) -> Self {
-        ErrorMatcher { pattern: Pattern::new(&text).ok(), text, prefix }
+        // Read as a pattern, SQL's `||` would accept every error.
+        let pattern =
+            Pattern::new(&text).ok().filter(|pattern| !(text.contains('|') && pattern.is_match("")));
+        ErrorMatcher { pattern, text, prefix }
     }
 
     pub fn accepts(&self, message: &str, sqlstate: Option<&str>) -> bool {

@@ -47,26 +47,50 @@ pub(super) fn scan(sql: &str) -> Vec<ServerChange> {
     }
     let mut changes = Vec::new();
     scan_code(sql, if holds_code { MAX_DEPTH } else { 0 }, &mut changes);
-    let asks_for_database = !changes.is_empty() && sql.to_ascii_lowercase().contains("current_database");
-    for change in &mut changes {
-        change.is_latent = is_routine;
-        for object in &mut change.objects {
-            if asks_for_database && *object == ServerObject::Database(Which::Unknown) {
-                *object = ServerObject::Database(Which::Current);
-            }
-        }
-    }
+    changes.iter_mut().for_each(|change| change.is_latent = is_routine);
     changes
 }
 
 fn scan_code(code: &str, depth: usize, changes: &mut Vec<ServerChange>) {
     let tokens: Vec<Token<'_>> = tokens(code, Engine::Postgres).collect();
+    let own_database = variables_of_own_database(&tokens);
     for statement in tokens.split(|token| token.is_any(&[";", "begin", "then", "else", "loop"])) {
         changes.extend(classify(statement));
+        if depth > 0 && !statement.first().is_some_and(|verb| verb.is_any(&["raise", "assert"])) {
+            let strings = (0..statement.len()).filter_map(|at| dynamic_sql(&statement[at..], &own_database));
+            strings.for_each(|inner| scan_code(&inner, depth - 1, changes));
+        }
     }
-    if depth > 0 {
-        tokens.iter().filter_map(Token::contents).for_each(|inner| scan_code(&inner, depth - 1, changes));
-    }
+}
+
+/// The string that `tokens` start with. `%` stands where more is added to it at run time, and
+/// `current_catalog` where that is the name of the session's own database.
+fn dynamic_sql(tokens: &[Token<'_>], own_database: &[&str]) -> Option<String> {
+    let (string, rest) = tokens.split_first()?;
+    let text = string.contents()? + if rest.first().is_some_and(|next| next.is("|")) { "%I" } else { "" };
+    let argument =
+        rest.iter().find(|token| !token.is_any(&["|", ",", "(", ".", "quote_ident", "pg_catalog"]));
+    Some(match text.split_once('%') {
+        Some((before, after)) if argument.is_some_and(|argument| argument.is_any(own_database)) => {
+            format!("{before}current_catalog{}", after.trim_start_matches("1$").get(1..).unwrap_or_default())
+        }
+        _ => text,
+    })
+}
+
+/// From `name text := current_database()` and `SELECT current_database() INTO name`.
+fn variables_of_own_database<'s>(tokens: &[Token<'s>]) -> Vec<&'s str> {
+    let statements = tokens.split(|token| token.is_any(&[";", "declare", "begin"]));
+    let variables = statements.filter_map(|statement| match statement {
+        [name, .., assign, call, _, _]
+            if statement.len() <= 8 && assign.is("=") && call.is("current_database") =>
+        {
+            Some(name.text)
+        }
+        [_, call, _, _, into, name] if call.is("current_database") && into.is("into") => Some(name.text),
+        _ => None,
+    });
+    variables.chain(["current_database", "current_catalog"]).collect()
 }
 
 fn classify(statement: &[Token<'_>]) -> Vec<ServerChange> {
@@ -138,7 +162,16 @@ fn list(mut tokens: &[Token<'_>]) -> Vec<Which> {
             tokens.get(1).is_some_and(|next| next.is("%") && next.offset == name.range().end)
         };
         names.push(match tokens.first() {
-            Some(name) if name.is_any(&["current_user", "session_user", "current_role", "all", "public"]) => {
+            Some(name)
+                if name.is_any(&[
+                    "current_user",
+                    "session_user",
+                    "current_role",
+                    "current_catalog",
+                    "all",
+                    "public",
+                ]) =>
+            {
                 Which::Current
             }
             Some(name) if !is_partial(name) => {
@@ -179,6 +212,13 @@ mod tests {
         assert_eq!(show("DO $$ BEGIN EXECUTE format('DROP ROLE t_%s', x); END $$"), "Role(Unknown)");
         let own = "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET a.b = 1', current_database()); END $$";
         assert_eq!(show(own), "Database(Current)");
+        let by_variable = "DO $$ DECLARE d text := current_database(); BEGIN EXECUTE 'ALTER DATABASE ' || d || ' SET a.b = 1'; END $$";
+        assert_eq!(show(by_variable), "Database(Current)");
+        let others =
+            "DO $$ BEGIN FOR d IN SELECT datname FROM pg_database WHERE datname <> current_database() LOOP
+            EXECUTE format('DROP DATABASE %I', d); END LOOP; END $$";
+        assert_eq!(show(others), "Database(Unknown)");
+        assert_eq!(show("DO $$ BEGIN EXECUTE 'DROP ROLE app_' || 1; END $$"), "Role(Unknown)");
     }
 
     #[test]
@@ -186,6 +226,7 @@ mod tests {
         let plain = [
             "ALTER TABLE t DROP role",
             "GRANT SELECT ON t TO a",
+            "DO $$ BEGIN RAISE NOTICE 'Drop user %', 1; END $$",
             "CREATE USER MAPPING FOR a SERVER s",
             "INSERT INTO log VALUES ('DROP ROLE a')",
             "COMMENT ON TABLE t IS 'create role'",

@@ -69,6 +69,15 @@ fn migration(session: &Session<'_>, folder: &Path, file: &sum::File<'_>, engine:
                     let one_is_enough = header.get("assert").is_some_and(|mode| mode.value == "oneof");
                     up.checks
                         .push(Check { queries: session.accept_split(header.split(engine)), one_is_enough });
+                } else if *name != "down.sql" {
+                    let error = Diagnostic::error(
+                        Code::InvalidDirective,
+                        text.span(),
+                        format!("this SQL is in section `{name}` of the archive, which never runs"),
+                    );
+                    session.report(error.help(
+                        "the sections are `migration.sql`, `down.sql`, `checks.sql` and `checks/<name>`",
+                    ));
                 }
             }
             if sections.iter().all(|(name, _)| *name != "migration.sql") {

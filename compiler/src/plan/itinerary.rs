@@ -24,7 +24,8 @@ impl Plan {
     /// The cases must be of one round.
     ///
     /// A state's children are built before its cases run, so that the last of those cases can
-    /// take the state's own database and needs no copy.
+    /// take the state's own database and needs no copy. A child that changes the server waits
+    /// until all that needs the server as it was is done.
     pub fn itinerary(&self, cases: &[CaseId], isolation: Isolation) -> Vec<Task> {
         let mut cases = cases.to_vec();
         cases.sort_by_key(|&case| self.start(case).solitude.is_some());
@@ -49,12 +50,19 @@ impl Plan {
             uses: stops[&state].children.len() + stops[&state].cases.len(),
         };
         // A parent is always older than its children, so the root is the first.
-        let mut pending = Vec::from_iter(stops.keys().next().copied());
-        let mut tasks = Vec::from_iter(pending.iter().map(build));
-        while let Some(state) = pending.pop() {
-            let Stop { children, cases } = &stops[&state];
-            tasks.extend(children.iter().map(build).chain(cases.iter().copied().map(Task::Run)));
-            pending.extend(children.iter().rev());
+        let mut next_epoch = stops.keys().next().copied();
+        let mut tasks = Vec::new();
+        while let Some(first) = next_epoch.take() {
+            tasks.push(build(&first));
+            let mut pending = vec![first];
+            while let Some(state) = pending.pop() {
+                let Stop { children, cases } = &stops[&state];
+                let (later, now): (Vec<StateId>, Vec<StateId>) =
+                    children.iter().partition(|&&child| self.changes_server(child));
+                next_epoch = next_epoch.or(later.first().copied());
+                tasks.extend(now.iter().map(build).chain(cases.iter().copied().map(Task::Run)));
+                pending.extend(now.iter().rev());
+            }
         }
         tasks
     }

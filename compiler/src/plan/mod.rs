@@ -5,6 +5,7 @@
 
 mod effects;
 mod itinerary;
+mod rounds;
 
 use std::collections::HashMap;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 pub use effects::Solitude;
 pub use itinerary::Task;
+pub use rounds::Round;
 
 use crate::ir::{Action, Case, Route, ScriptId, Subject, Suite, TargetId};
 use effects::Reach;
@@ -64,15 +66,6 @@ pub struct Start {
     pub solitude: Option<Solitude>,
 }
 
-/// Cases that can share a server, because they need the same roles on it.
-#[derive(Debug, Serialize)]
-pub struct Round {
-    pub target: TargetId,
-    pub cases: Vec<CaseId>,
-    /// Some of it may change what all databases of the server share.
-    pub changes_server: bool,
-}
-
 pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
     let reach = Reach::of(&suite);
     let mut states = States {
@@ -86,18 +79,9 @@ pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
         suite.cases.iter().map(|case| (!case.is_skipped).then(|| states.start(case, isolation))).collect();
     let states = states.graph;
 
-    let mut rounds: Vec<Round> = Vec::new();
-    let mut places = HashMap::new();
-    for (case, start) in starts.iter().enumerate().filter_map(|(case, start)| Some((case, start.as_ref()?))) {
-        let State { target, server_state, .. } = states[start.state];
-        let place = *places.entry((target, server_state)).or_insert_with(|| {
-            rounds.push(Round { target, cases: Vec::new(), changes_server: server_state.is_some() });
-            rounds.len() - 1
-        });
-        rounds[place].cases.push(case);
-        rounds[place].changes_server |= start.solitude.is_some();
-    }
-    Plan { suite, isolation, states, starts, rounds }
+    let mut plan = Plan { suite, isolation, states, starts, rounds: Vec::new() };
+    plan.rounds = plan.form_rounds();
+    plan
 }
 
 struct States<'a> {
@@ -173,6 +157,10 @@ impl Plan {
         let mut scripts: Vec<_> = lineage.filter_map(|state| self.states[state].script).collect();
         scripts.reverse();
         scripts
+    }
+
+    pub fn changes_server(&self, state: StateId) -> bool {
+        self.states[state].server_state == Some(state)
     }
 
     /// Where a case of a round starts.

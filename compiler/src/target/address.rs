@@ -41,7 +41,10 @@ pub fn parse(url: &Url, host: &dyn Host, folder: &Path) -> Result<Target, String
         },
         connect_timeout_seconds: timeout.map_err(|_| "`connect_timeout` must be a number of seconds")?,
     };
-    if address.host.contains(',') || address.database.contains('@') {
+    if address.host.contains(',')
+        || address.database.contains('@')
+        || url.parameters().any(|(key, _)| key.contains('@'))
+    {
         return Err(
             "the dev URL must name one host; a `/`, `?` or `,` in a password must be percent-encoded".into(),
         );

@@ -59,12 +59,8 @@ pub struct Census {
 
 /// Dropping it drops the database.
 pub trait Database: Send + Sync {
-    /// Gets ready for these statements, and for other programs if any will run. No connection is open.
-    fn prepare(
-        &mut self,
-        statements: &mut dyn Iterator<Item = &Statement>,
-        runs_programs: bool,
-    ) -> Result<(), Fault>;
+    /// Gets ready for these statements. No connection is open.
+    fn prepare(&mut self, statements: &mut dyn Iterator<Item = &Statement>, user: User) -> Result<(), Fault>;
 
     fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault>;
 
@@ -85,6 +81,13 @@ pub trait Database: Send + Sync {
     fn password(&self) -> Option<&Secret> {
         None
     }
+}
+
+/// Who is about to use a database.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum User {
+    Script,
+    Case { shares_its_url: bool },
 }
 
 pub trait Connection {

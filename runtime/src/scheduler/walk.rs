@@ -15,7 +15,7 @@ use planc_compiler::plan::{CaseId, Isolation, StateId, Task};
 use super::Run;
 use super::slots::Slots;
 use super::snapshots::{Built, Claim, Snapshots};
-use crate::engine::{Census, Fault, Server};
+use crate::engine::{Census, Fault, Server, User};
 use crate::event::{Cause, Event, Outcome, Status};
 use crate::{case, lock, script};
 
@@ -52,8 +52,10 @@ impl<'a> Walk<'a> {
         let mut snapshots = Snapshots::default();
         thread::scope(|threads| -> Result<(), Fault> {
             for task in plan.itinerary(cases, isolation) {
-                let is_alone =
-                    matches!(task, Task::Run(case) if self.is_wary || plan.start(case).solitude.is_some());
+                let is_alone = match task {
+                    Task::Build { state, .. } => plan.changes_server(state),
+                    Task::Run(case) => self.is_wary || plan.start(case).solitude.is_some(),
+                };
                 let slot = slots.take(is_alone);
                 if self.run.is_over() || self.is_surprised() {
                     break;
@@ -87,7 +89,7 @@ impl<'a> Walk<'a> {
             None => Ok(self.server.create()?),
         };
         snapshots.keep(state, built, uses);
-        if plan.states[state].server_state == Some(state) {
+        if plan.changes_server(state) {
             *lock(&self.expected) = self.server.census()?;
         } else if uses > 1 {
             self.look_for_surprise();
@@ -97,7 +99,7 @@ impl<'a> Walk<'a> {
 
     fn advance(&self, built: Built, id: ScriptId) -> Built {
         let (mut database, suite) = (built?, &self.run.plan.suite);
-        database.prepare(&mut suite[id].all_statements(), false)?;
+        database.prepare(&mut suite[id].all_statements(), User::Script)?;
         script::apply(&*database, suite, id, &self.run.stop())?;
         Ok(database)
     }

@@ -14,9 +14,11 @@ use crate::visible::{self, Mismatch};
 pub fn compare(results: &[Rows], layout: Layout, expected: &str) -> Result<(), Mismatch> {
     let trimmed = expected.trim_matches('\n');
     let lines = Line::all(results, layout);
-    let agrees = render(results, layout).trim_matches('\n') == trimmed
+    let agrees = render(results, layout) == trimmed
         || match layout {
-            Layout::Csv => [trimmed, expected].iter().any(|text| is_csv_of(text, &lines)),
+            Layout::Csv => [trimmed, expected, expected.strip_suffix('\n').unwrap_or(expected)]
+                .iter()
+                .any(|text| is_csv_of(text, &lines)),
             Layout::Table => is_table_of(trimmed, &lines),
         };
     if agrees { Ok(()) } else { Err(mismatch(results, layout, trimmed, &lines)) }
@@ -166,6 +168,12 @@ mod tests {
         check(&rows(&[[text("1"), Cell::Null]]), Layout::Csv, &["1,", "1,NULL"], &["1,\"\"", "1", "1,null"]);
         check(&rows(&[[text("1"), text("")]]), Layout::Csv, &["1,", "1,\"\""], &["1,NULL"]);
         check(&rows::<1>(&[]), Layout::Csv, &["", "\n"], &["NULL", "\"\"", "0"]);
+    }
+
+    #[test]
+    fn a_row_that_prints_as_an_empty_line_is_still_a_row() {
+        check(&rows(&[[Cell::Null], [Cell::Null]]), Layout::Csv, &["NULL\nNULL", "\n"], &[""]);
+        check(&rows(&[[Cell::Null], [text("x")]]), Layout::Csv, &["\nx", "\nx\n"], &["x"]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 pub use compare::compare;
-pub use render::{render, reveal};
+pub use render::{render, render_bare, reveal};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {

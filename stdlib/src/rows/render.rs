@@ -8,6 +8,11 @@ pub fn render(results: &[Rows], layout: Layout) -> String {
     lines(results, layout, |cell| plain(cell, layout)).join("\n")
 }
 
+/// The plain rendering, with no cell quoted.
+pub fn render_bare(results: &[Rows], layout: Layout) -> String {
+    lines(results, layout, |cell| cell.plain().into_owned()).join("\n")
+}
+
 /// The lines of the rendering, with NULL and blanks visible.
 pub fn reveal(results: &[Rows], layout: Layout) -> Vec<String> {
     lines(results, layout, |cell| match cell {

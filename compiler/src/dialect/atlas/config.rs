@@ -80,6 +80,11 @@ impl<'a> Config<'a> {
             .blocks("variable")
             .chain(file.body.blocks("locals"))
             .for_each(|block| config.read(block, check_labels));
+        if let [first, again, ..] = file.body.blocks("test").collect::<Vec<_>>()[..] {
+            let error =
+                Diagnostic::error(Code::Duplicate, again.header(), "there may be only one `test` block");
+            session.report(error.related(first.header(), "the first one"));
+        }
         if !is_broken {
             let env = session.accept(config.choose_env(options.env.as_deref(), &session.display(path)));
             (config.is_broken, config.env) = (env.is_none(), env.flatten());

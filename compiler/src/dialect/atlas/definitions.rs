@@ -12,7 +12,7 @@ use crate::session::Session;
 use crate::source::{Span, Spanned};
 use crate::syntax::hcl::{Block, Expr, ExprKind, Parsed};
 
-const VARIABLE: Shape = Shape { attributes: "type default description sensitive", blocks: "validation" };
+const VARIABLE: Shape = Shape { attributes: "type default description", blocks: "validation" };
 const VALIDATION: Shape = Shape::attributes("condition* error_message");
 
 /// The values given for variables.
@@ -130,7 +130,7 @@ impl<'a> Definitions<'a> {
     }
 
     fn variable(&self, name: &str, block: Reader<'_>) -> Eval {
-        let block = block.check(VARIABLE);
+        let block = block.check_tolerating(VARIABLE, &["sensitive"]);
         let ty = block.expr("type").map_or(Ok(Type::Any), read_type)?;
         let (value, span) = match (self.inputs.values.get(name), block.expr("default")) {
             (Some((value, span)), _) => (value.clone(), span.unwrap_or(block.block.header())),

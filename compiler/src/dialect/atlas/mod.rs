@@ -26,7 +26,8 @@ use workspace::Workspace;
 pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], suite: &mut Suite) {
     let mut claimed = HashSet::new();
     for project in projects {
-        let has_tests = project.picked.iter().chain(&project.found).any(|path| !claimed.contains(path));
+        let is_free = |path: &PathBuf| Kind::ALL.iter().any(|&kind| !claimed.contains(&(path.clone(), kind)));
+        let has_tests = project.picked.iter().chain(&project.found).any(is_free);
         if has_tests || (project.is_whole && (project.config.is_some() || options.is_thorough)) {
             compile_project(session, options, project, &mut claimed, suite);
         }
@@ -52,7 +53,7 @@ fn compile_project(
     session: &Session<'_>,
     options: &Options,
     project: &Project,
-    claimed: &mut HashSet<PathBuf>,
+    claimed: &mut HashSet<(PathBuf, Kind)>,
     suite: &mut Suite,
 ) {
     let config = project.config.as_ref().map(|path| Config::load(session, options, path));
@@ -60,11 +61,11 @@ fn compile_project(
     let listing = |kind| config.as_ref().map(|config| config.listing(kind)).unwrap_or_default();
     let first_case = suite.cases.len();
     let mut workspace = Workspace::new(session, options, project, config.as_ref(), suite);
-    let found: Vec<&PathBuf> = project.found.iter().filter(|path| !claimed.contains(*path)).collect();
 
     let mut read = BTreeSet::new();
     for &kind in &kinds {
         let Listing { paths, inputs } = listing(kind);
+        let found = project.found.iter();
         let mut files = project.picked.clone();
         match paths.filter(|_| project.is_whole) {
             Some(paths) => files.extend(listed_files(session, project, &paths)),
@@ -73,16 +74,14 @@ fn compile_project(
                 let theirs: Vec<_> = others.filter_map(|&other| listing(other).paths).flatten().collect();
                 let is_theirs =
                     |file: &PathBuf| theirs.iter().any(|path| resolve(&project.folder, &path.value) == *file);
-                files.extend(found.iter().copied().filter(|file| !is_theirs(file)).cloned());
+                files.extend(found.clone().filter(|file| !is_theirs(file)).cloned());
             }
         }
-        let mut seen = HashSet::new();
-        files.retain(|path| !claimed.contains(path) && seen.insert(path.clone()));
+        files.retain(|path| claimed.insert((path.clone(), kind)));
         cases::compile(&mut workspace, kind, &files, inputs);
         if options.kind.is_none() {
             found
-                .iter()
-                .filter(|path| !seen.contains(**path))
+                .filter(|path| !claimed.contains(&((*path).clone(), kind)))
                 .for_each(|path| warn_if_unlisted(session, path, kind));
         }
         read.extend(files);
@@ -93,14 +92,13 @@ fn compile_project(
         session.tolerating(Code::Unsupported, || workspace.load_the_rest());
     }
     // The kinds were compiled one after the other, but reports go by file and line.
-    let named = project.picked.iter().chain(found.iter().copied().filter(|path| read.contains(*path)));
+    let named = project.picked.iter().chain(project.found.iter().filter(|path| read.contains(*path)));
     let mut ranks = HashMap::new();
     for file in named.chain(&read).filter_map(|path| session.peek_hcl(path, None).ok()?.span) {
         let next = ranks.len();
         ranks.entry(file.file).or_insert(next);
     }
     suite.cases[first_case..].sort_by_key(|case| (ranks.get(&case.span.file), case.span.start));
-    claimed.extend(read);
 }
 
 fn listed_files(session: &Session<'_>, project: &Project, paths: &[Spanned<String>]) -> Vec<PathBuf> {

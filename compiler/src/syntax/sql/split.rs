@@ -66,6 +66,14 @@ impl<'t> Splitter<'t> {
             if self.delimiter_in(token) == Some(self.at) {
                 self.at += self.delimiter.len();
             } else if token.is_trivia() {
+                if token.text.starts_with("/*") && !token.text.ends_with("*/") {
+                    let message = "this comment is never closed, so the rest of the text does not run";
+                    self.out.errors.push(Diagnostic::warning(
+                        Code::SqlSyntax,
+                        self.text.span_of(self.at..self.at + 2),
+                        message,
+                    ));
+                }
                 self.at = token.range().end;
             } else if token.is("delimiter") && self.text[token.range().end..].starts_with(' ') {
                 self.at = token.range().end;

@@ -1,7 +1,7 @@
 //! planc's own work on a server: its administrative sessions, and the roles that it must put back.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use planc_compiler::ir::{self, Address, Settings, Target};
@@ -9,6 +9,7 @@ use planc_compiler::ir::{self, Address, Settings, Target};
 use planc_compiler::syntax::sql::{quote_name, quote_text};
 
 use super::client::Client;
+use super::database::PostgresDatabase;
 use super::guard::{Claims, Made};
 use super::private::Process;
 use crate::engine::{Census, Fault};
@@ -26,6 +27,7 @@ pub struct Cluster {
     pub lent_name: Option<String>,
     pub description: String,
     pub major: u32,
+    is_superuser: bool,
     pub claims: Mutex<Claims>,
     /// The databases that could not be dropped.
     pub undropped: Mutex<Vec<String>>,
@@ -54,6 +56,7 @@ impl Cluster {
             },
             description: String::new(),
             major: 0,
+            is_superuser: false,
             claims: Mutex::default(),
             undropped: Mutex::default(),
             prefix: format!("planc_{}_", random_hex()?),
@@ -76,6 +79,7 @@ impl Cluster {
             .next()
             .and_then(|major| major.parse().ok())
             .unwrap_or(0);
+        cluster.is_superuser = cluster.admin("ask for the user's powers", "SHOW is_superuser")? == [["on"]];
         cluster.description = format!("PostgreSQL {version} {place}");
         Ok(cluster)
     }
@@ -118,9 +122,9 @@ impl Cluster {
     }
 
     pub fn census(&self) -> Result<Census, Fault> {
-        // Only a superuser may read passwords and files, and only a private server lets tests change them.
-        let privileged = "UNION ALL SELECT 'detail', rolname || rolpassword FROM pg_authid
-            UNION ALL SELECT 'detail', pg_read_file('postgresql.auto.conf')
+        let passwords = "UNION ALL SELECT 'detail', rolname || rolpassword FROM pg_authid";
+        // Only a private server lets tests change these.
+        let configuration = "UNION ALL SELECT 'detail', pg_read_file('postgresql.auto.conf')
             UNION ALL SELECT 'detail', spcname FROM pg_tablespace";
         let lent_name = quote_text(self.lent_name.as_deref().unwrap_or_default());
         let sql = format!(
@@ -129,10 +133,12 @@ impl Cluster {
             UNION ALL SELECT 'database', datname FROM other
             UNION ALL SELECT 'detail', concat(datname, datdba, datacl, datconnlimit) FROM other
             UNION ALL SELECT 'detail', r::text FROM pg_roles r
+            UNION ALL SELECT 'detail', objoid || description FROM pg_shdescription WHERE classoid = 'pg_authid'::regclass
             UNION ALL SELECT 'detail', m::text FROM pg_auth_members m
             UNION ALL SELECT 'detail', s::text FROM pg_db_role_setting s
-                WHERE setdatabase = 0 OR setdatabase IN (SELECT oid FROM other) {}",
-            if self.is_private() { privileged } else { "" }
+                WHERE setdatabase = 0 OR setdatabase IN (SELECT oid FROM other) {} {}",
+            if self.is_superuser { passwords } else { "" },
+            if self.is_private() { configuration } else { "" }
         );
         let mut census = Census::default();
         for mut row in self.admin("list the server's roles", &sql)? {
@@ -154,16 +160,15 @@ impl Cluster {
         Ok(made.filter(|made| self.is_private() || lock(&self.claims).covers(made)).collect())
     }
 
-    pub fn restore(&self, before: &Census) -> Result<bool, Fault> {
+    pub fn restore(self: &Arc<Self>, before: &Census) -> Result<bool, Fault> {
         // One role's grant to another can hold up its drop until the second pass.
         for _ in 0..2 {
             for made in self.made_since(before)? {
                 let drop = || self.admin("drop it", &format!("DROP {made}"));
                 if let (Err(_), Made::Role(name)) = (drop(), &made) {
-                    let name = quote_name(name);
-                    self.admin("revoke its privileges", &format!("DROP OWNED BY {name}"))
-                        .and_then(|_| drop())
-                        .ok();
+                    // From an empty database, this reaches only privileges on what all databases share.
+                    let revoke = format!("DROP OWNED BY {}", quote_name(name));
+                    PostgresDatabase::create(self)?.admin(&revoke).and_then(|()| drop()).ok();
                 }
             }
             if self.census()? == *before {

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{SinkExt, TryStreamExt};
@@ -22,6 +23,28 @@ pub struct PostgresConnection {
     pub cluster: Arc<Cluster>,
 }
 
+impl PostgresConnection {
+    fn interpret(&self, fault: Fault, sql: &str) -> Fault {
+        let is_lost = || {
+            matches!(self.client.rows("SELECT", &Stop::after(Duration::from_secs(1))), Err(Fault::Broken(_)))
+        };
+        match fault {
+            Fault::Sql(mut error) => {
+                error.offset =
+                    error.offset.and_then(|characters| Some(sql.char_indices().nth(characters)?.0));
+                Fault::Sql(error)
+            }
+            // The server is well, so the session ended by its own doing.
+            Fault::Broken(reason)
+                if is_lost() && self.cluster.admin("reach the server", "SELECT").is_ok() =>
+            {
+                Fault::Refused(format!("the connection was lost: {reason}"))
+            }
+            other => other,
+        }
+    }
+}
+
 impl Connection for PostgresConnection {
     fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
         if !self.cluster.is_private() {
@@ -39,13 +62,7 @@ impl Connection for PostgresConnection {
             None if copies_out => copy_out(client, sql, keep).await,
             None => query(client, sql, keep).await,
         });
-        result.map_err(|mut fault| {
-            if let Fault::Sql(error) = &mut fault {
-                error.offset =
-                    error.offset.and_then(|characters| Some(sql.char_indices().nth(characters)?.0));
-            }
-            fault
-        })
+        result.map_err(|fault| self.interpret(fault, sql))
     }
 
     fn begin(&mut self, _: Transaction, stop: &Stop) -> Result<(), Fault> {

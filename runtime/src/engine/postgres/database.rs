@@ -11,13 +11,14 @@ use planc_stdlib::url::Url;
 use super::client::{Client, server_options};
 use super::cluster::Cluster;
 use super::connection::PostgresConnection;
-use crate::engine::{Connection, Database, Fault};
+use crate::engine::{Connection, Database, Fault, User};
 use crate::lock;
 use crate::stop::Stop;
 
 pub struct PostgresDatabase {
     cluster: Arc<Cluster>,
     name: String,
+    has_run_scripts: bool,
     /// What a copy does not inherit from its template: the SQL that gives it, before and after
     /// the copy's name. Read when this is frozen.
     properties: Vec<(String, String)>,
@@ -27,13 +28,16 @@ impl PostgresDatabase {
     pub fn create(cluster: &Arc<Cluster>) -> Result<Self, Fault> {
         let database = Self::copy(cluster, "template0")?;
         if let Some(schema) = cluster.home_schema.as_ref().filter(|schema| *schema != "public") {
-            let stop = Stop::after(Duration::from_secs(60));
-            let sql = format!("CREATE SCHEMA IF NOT EXISTS {}", quote_name(schema));
-            let created =
-                cluster.connect_admin(&database.address(), &stop).and_then(|client| client.rows(&sql, &stop));
+            let created = database.admin(&format!("CREATE SCHEMA IF NOT EXISTS {}", quote_name(schema)));
             created.map_err(|fault| fault.while_trying("make the schema that `search_path` names"))?;
         }
         Ok(database)
+    }
+
+    /// Runs planc's own SQL inside this database.
+    pub fn admin(&self, sql: &str) -> Result<(), Fault> {
+        let stop = Stop::after(Duration::from_secs(60));
+        self.cluster.connect_admin(&self.address(), &stop)?.rows(sql, &stop).map(drop)
     }
 
     fn copy(cluster: &Arc<Cluster>, template: &str) -> Result<Self, Fault> {
@@ -44,7 +48,12 @@ impl PostgresDatabase {
             "make a database",
             &format!("CREATE DATABASE {name} TEMPLATE {}{strategy}", quote_name(template)),
         )?;
-        Ok(PostgresDatabase { cluster: cluster.clone(), name, properties: Vec::new() })
+        Ok(PostgresDatabase {
+            cluster: cluster.clone(),
+            name,
+            has_run_scripts: false,
+            properties: Vec::new(),
+        })
     }
 
     fn address(&self) -> Address {
@@ -55,17 +64,24 @@ impl PostgresDatabase {
         self.cluster.admin(purpose, &format!("ALTER DATABASE {} {action}", quote_name(&self.name))).map(drop)
     }
 
-    fn borrow_name(&mut self, is_needed: bool) -> Result<(), Fault> {
-        let Some(lent) = self.cluster.lent_name.as_ref().filter(|lent| is_needed != (**lent == self.name))
-        else {
-            return Ok(());
-        };
-        let name = if is_needed { lent.clone() } else { self.cluster.new_name() };
-        self.cluster
-            .admin("free a database's name", &format!("DROP DATABASE IF EXISTS {}", quote_name(&name)))?;
+    fn rename(&mut self, name: String) -> Result<(), Fault> {
         self.alter("rename a database", &format!("RENAME TO {}", quote_name(&name)))?;
         self.name = name;
         Ok(())
+    }
+
+    fn borrow_name(&mut self, is_needed: bool) -> Result<(), Fault> {
+        match self.cluster.lent_name.clone() {
+            Some(lent) if is_needed && lent != self.name => {
+                self.cluster.admin(
+                    "free a database's name",
+                    &format!("DROP DATABASE IF EXISTS {}", quote_name(&lent)),
+                )?;
+                self.rename(lent)
+            }
+            Some(lent) if !is_needed && lent == self.name => self.rename(self.cluster.new_name()),
+            _ => Ok(()),
+        }
     }
 
     fn read_properties(&self) -> Result<Vec<(String, String)>, Fault> {
@@ -107,7 +123,11 @@ fn set_clause(setting: &str) -> String {
 }
 
 impl Database for PostgresDatabase {
-    fn prepare(&mut self, statements: &mut dyn Iterator<Item = &Statement>, _: bool) -> Result<(), Fault> {
+    fn prepare(&mut self, statements: &mut dyn Iterator<Item = &Statement>, user: User) -> Result<(), Fault> {
+        // A copy has a new name, so the case that gets the original must not see the old one either.
+        if std::mem::replace(&mut self.has_run_scripts, user == User::Script) && user != User::Script {
+            self.rename(self.cluster.new_name())?;
+        }
         let Some(lent) = self.cluster.lent_name.clone() else { return Ok(()) };
         let lent = ServerObject::Database(Which::Named(lent));
         let mut changes = statements.flat_map(|statement| &statement.server_changes);

@@ -22,8 +22,6 @@ pub struct Claims {
     /// From the start of the round.
     pub before: Census,
     named: BTreeSet<Made>,
-    /// Dynamic SQL made roles whose names cannot be read off it.
-    has_unnamed_roles: bool,
 }
 
 impl Claims {
@@ -33,7 +31,6 @@ impl Claims {
 
     pub fn covers(&self, made: &Made) -> bool {
         self.named.contains(made)
-            || matches!(made, Made::Role(name) if self.has_unnamed_roles && !self.before.roles.contains(name))
     }
 }
 
@@ -44,10 +41,6 @@ pub fn admit(cluster: &Cluster, change: &ServerChange) -> Result<(), Fault> {
             ServerObject::Role(Which::Named(name)) => Made::Role(name.clone()),
             ServerObject::Database(Which::Named(name)) => Made::Database(name.clone()),
             ServerObject::Database(Which::Current) => return Ok(()),
-            ServerObject::Role(_) if change.makes => {
-                lock(&cluster.claims).has_unnamed_roles = true;
-                return Ok(());
-            }
             _ => continue,
         };
         let is_free = !exists(cluster, &made)?;
@@ -59,7 +52,7 @@ pub fn admit(cluster: &Cluster, change: &ServerChange) -> Result<(), Fault> {
             return Ok(());
         }
     }
-    let what = match change.objects.last() {
+    let what = match change.objects.first() {
         Some(ServerObject::Role(Which::Named(name))) => format!("role `{name}`, which planc did not make"),
         Some(ServerObject::Database(Which::Named(name))) => {
             format!("database `{name}`, which planc did not make")
@@ -69,7 +62,7 @@ pub fn admit(cluster: &Cluster, change: &ServerChange) -> Result<(), Fault> {
         _ => "a role or database whose name planc cannot tell".into(),
     };
     Err(Fault::Refused(format!(
-        "refused on a shared server: this would change {what}; `--engine postgres` gives the tests a server of their own"
+        "refused on a shared server: this would change {what}; use `--engine postgres` in place of the URL, for a server of the tests' own"
     )))
 }
 

@@ -1,6 +1,6 @@
 //! Statements on one SQLite connection.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use planc_compiler::ir::{Settings, Statement, Transaction};
 use planc_stdlib::functions::hex;
@@ -12,13 +12,13 @@ use rusqlite::{Batch, ErrorCode};
 use crate::engine::{Collector, Connection, Fault, Keep, SqlError};
 use crate::stop::Stop;
 
-/// A row of `PRAGMA foreign_key_check`: the table, the rowid and the parent table.
-type Violation = (String, Option<i64>, String);
+/// How often `PRAGMA foreign_key_check` gives each table, rowid and parent table.
+type Violations = BTreeMap<(String, Option<i64>, String), usize>;
 
 pub struct SqliteConnection {
     connection: rusqlite::Connection,
     /// While foreign keys are suspended, the violations that were there before.
-    tolerated: Option<BTreeSet<Violation>>,
+    tolerated: Option<Violations>,
 }
 
 impl SqliteConnection {
@@ -75,11 +75,13 @@ impl SqliteConnection {
         Ok(result)
     }
 
-    fn violations(&self) -> Result<BTreeSet<Violation>, Fault> {
+    fn violations(&self) -> Result<Violations, Fault> {
         let mut check = self.connection.prepare("PRAGMA foreign_key_check")?;
-        Ok(check
-            .query_map([], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?
-            .collect::<Result<_, _>>()?)
+        let mut violations = Violations::new();
+        for violation in check.query_map([], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))? {
+            *violations.entry(violation?).or_default() += 1;
+        }
+        Ok(violations)
     }
 }
 
@@ -107,7 +109,10 @@ impl Connection for SqliteConnection {
     fn commit(&mut self, stop: &Stop) -> Result<(), Fault> {
         self.guarded(stop, |this| {
             if let Some(tolerated) = &this.tolerated
-                && let Some((table, row, parent)) = this.violations()?.difference(tolerated).next()
+                && let Some(((table, row, parent), _)) = this
+                    .violations()?
+                    .iter()
+                    .find(|&(violation, count)| tolerated.get(violation) < Some(count))
             {
                 let row = row.map_or("a row".into(), |id| format!("row {id}"));
                 return Err(Fault::Refused(format!(
@@ -130,7 +135,7 @@ fn cell(value: ValueRef<'_>, declared_type: &str) -> Cell {
             Cell::Bool(value.to_string())
         }
         ValueRef::Integer(value) => Cell::Text(value.to_string()),
-        ValueRef::Real(value) => Cell::Decimal(format!("{value:?}")),
+        ValueRef::Real(value) => Cell::Decimal(real(value)),
         ValueRef::Blob(bytes) => Cell::Bytes(hex(bytes)),
         ValueRef::Text(bytes) => {
             let text = String::from_utf8_lossy(bytes).into_owned();
@@ -141,6 +146,14 @@ fn cell(value: ValueRef<'_>, declared_type: &str) -> Cell {
             }
         }
     }
+}
+
+/// The shortest digits, with an exponent written as C and Go write it.
+fn real(value: f64) -> String {
+    let text = format!("{value:?}");
+    let parts =
+        text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
+    parts.map_or(text.clone(), |(digits, exponent)| format!("{digits}e{exponent:+03}"))
 }
 
 impl From<rusqlite::Error> for Fault {

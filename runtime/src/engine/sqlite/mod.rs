@@ -12,7 +12,7 @@ use planc_compiler::syntax::sql::tokens;
 use rusqlite::backup::Backup;
 use tempfile::TempDir;
 
-use super::{Connection, Database, Fault, Server};
+use super::{Connection, Database, Fault, Server, User};
 use crate::lock;
 use crate::stop::Stop;
 use connection::SqliteConnection;
@@ -74,7 +74,7 @@ impl Database for SqliteDatabase {
     fn prepare(
         &mut self,
         mut statements: &mut dyn Iterator<Item = &Statement>,
-        runs_programs: bool,
+        user: User,
     ) -> Result<(), Fault> {
         // From memory, these would reach other memory in place of the file that they name.
         let names_a_file = |statement: &&Statement| {
@@ -82,7 +82,9 @@ impl Database for SqliteDatabase {
                 .next()
                 .is_some_and(|verb| verb.is_any(&["attach", "vacuum"]))
         };
-        if self.folder.is_none() && (runs_programs || Iterator::find(&mut statements, names_a_file).is_some())
+        if self.folder.is_none()
+            && (user == (User::Case { shares_its_url: true })
+                || Iterator::find(&mut statements, names_a_file).is_some())
         {
             let folder = TempDir::with_prefix("planc-")
                 .map_err(|error| Fault::from(error).while_trying("make a temporary folder"))?;

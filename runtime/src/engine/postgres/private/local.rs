@@ -32,7 +32,8 @@ const AUTHENTICATION: &str = "local all postgres peer map=planc\nlocal all all s
 pub struct Server {
     pub description: String,
     child: Child,
-    _folder: TempDir,
+    watchdog: Option<Child>,
+    folder: TempDir,
 }
 
 pub fn start(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Address, Server), Fault> {
@@ -114,12 +115,36 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
     };
     let substitute =
         wanted.filter(|major| *major != binaries.major).map(|major| format!(", in place of version {major}"));
-    let mut server =
-        Server { description: format!("private{}", substitute.unwrap_or_default()), child, _folder: folder };
+    let mut server = Server {
+        description: format!("private{}", substitute.unwrap_or_default()),
+        child,
+        watchdog: None,
+        folder,
+    };
+    server.watchdog = Some(watchdog(&server)?);
     wait_until_ready(&address, stop, Duration::from_millis(4), || {
         server.child.try_wait().ok()?.map(|_| fs::read_to_string(&log).unwrap_or_default().trim().to_owned())
     })?;
     Ok((address, server))
+}
+
+/// A process that outlives planc if planc is killed, and then does what dropping the server would
+/// have. It learns of that by the end of its input.
+fn watchdog(server: &Server) -> std::io::Result<Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args([
+        "-c",
+        r#"read _; kill -QUIT "$1"; sleep 1; rm -rf "$2""#,
+        "planc-watchdog",
+        &server.child.id().to_string(),
+    ]);
+    shell
+        .arg(server.folder.path())
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
 }
 
 /// The temporary folder, unless a socket's path would not fit in it or another user cannot reach it.
@@ -139,6 +164,9 @@ fn scratch(is_for_another_user: bool) -> PathBuf {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if let Some(watchdog) = &mut self.watchdog {
+            watchdog.kill().and_then(|()| watchdog.wait()).ok();
+        }
         if let Ok(None) = self.child.try_wait() {
             // An immediate shutdown: it saves nothing, and waits for its children.
             kill(Pid::from_raw(self.child.id() as i32), Signal::SIGQUIT).ok();
