@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use planc_compiler::options::{EngineChoice, Kind, Options};
+use planc_compiler::diagnostic::Code;
+use planc_compiler::options::{self, EngineChoice, Kind, Options, TxMode};
 use planc_compiler::plan::Isolation;
 use planc_runtime::Settings;
 use planc_stdlib::{Pattern, Value, duration};
@@ -32,6 +33,8 @@ pub enum Command {
         #[command(flatten)]
         isolation: IsolationFlag,
     },
+    /// Print the fingerprint of a schema, or stamp a plan file
+    Fingerprint(FingerprintArguments),
     /// Print the value of an HCL expression as JSON
     Eval {
         #[arg(allow_hyphen_values = true)]
@@ -55,6 +58,15 @@ pub enum SchemaCommand {
         #[arg(short, long, value_delimiter = ',', conflicts_with = "schema_file")]
         url: Vec<String>,
     },
+    /// `planc schema plan test`
+    #[command(subcommand)]
+    Plan(PlanCommand),
+}
+
+#[derive(Subcommand)]
+pub enum PlanCommand {
+    /// Run the `test "plan"` cases
+    Test(RunArguments),
 }
 
 #[derive(Subcommand)]
@@ -76,10 +88,26 @@ pub enum MigrateCommand {
 }
 
 #[derive(Args)]
-pub struct Input {
-    /// Project folders or test files [default: .]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
+pub struct FingerprintArguments {
+    /// SQL or HCL files, a folder of them, or a migration directory
+    #[arg(required = true)]
+    schema: Vec<String>,
+    /// A plan file whose `from` is this schema
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<String>,
+    /// Stamp the plan; if it carries Atlas's fingerprints, record them in planc.lock
+    #[arg(long, requires = "plan")]
+    pub write: bool,
+    /// Print the text that is hashed
+    #[arg(long, conflicts_with = "plan")]
+    pub canonical: bool,
+    #[command(flatten)]
+    setting: Setting,
+}
+
+/// What says how a project is to be read.
+#[derive(Args)]
+struct Setting {
     /// The env of atlas.hcl to use
     #[arg(long, value_name = "NAME")]
     env: Option<String>,
@@ -89,28 +117,46 @@ pub struct Input {
     /// Set a variable; a repeated name builds a list
     #[arg(long = "var", value_name = "NAME=VALUE")]
     variables: Vec<String>,
-    /// Only the cases whose name matches
-    #[arg(long, value_name = "REGEX", value_parser = Pattern::new)]
-    run: Option<Pattern>,
     /// `sqlite` or `postgres[:MAJOR]`, on a database of planc's own
     #[arg(long)]
     engine: Option<EngineChoice>,
     /// A `sqlite://`, `postgres://` or `docker://postgres/…` URL
     #[arg(long, value_name = "URL")]
     dev_url: Option<String>,
+    /// Do not report findings or warnings with this code
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    allow: Vec<Code>,
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// Project folders or test files [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    setting: Setting,
+    /// Only the cases whose name matches
+    #[arg(long, value_name = "REGEX", value_parser = Pattern::new)]
+    run: Option<Pattern>,
     /// The migration directory [default: migrations]
     #[arg(long, value_name = "DIR")]
     migrations_dir: Option<String>,
-    /// The format of the migration directory
-    #[arg(long, value_name = "FORMAT")]
-    dir_format: Option<String>,
+    /// auto, atlas, ptah, golang-migrate, goose, dbmate, flyway, liquibase or diesel [default: auto]
+    #[arg(long, value_name = "FORMAT", value_parser = |text: &str| options::Format::parse(text).map(DirFormat))]
+    dir_format: Option<DirFormat>,
+    /// `file`: each migration has the transaction that its tool gives it; `all`: a deployment is one; `none`
+    #[arg(long, value_name = "MODE")]
+    tx_mode: Option<TxMode>,
+    /// Take warnings for errors
+    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true)]
+    deny: Option<String>,
     /// The desired schema: SQL or HCL files, a folder of them, or a migration directory
     #[arg(long, value_name = "PATH")]
     schema_file: Vec<String>,
     /// The form of the report
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub report: Format,
-    /// Show every case and step
+    /// Show every case and step, and the statements that could not be checked
     #[arg(short, long)]
     pub verbose: bool,
     #[arg(skip)]
@@ -151,6 +197,10 @@ enum IsolationChoice {
     Rebuild,
 }
 
+/// `None` for `auto`.
+#[derive(Clone, Copy)]
+struct DirFormat(Option<options::Format>);
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
@@ -158,9 +208,13 @@ pub enum Format {
 }
 
 impl From<SchemaCommand> for RunArguments {
-    fn from(SchemaCommand::Test { mut run, url }: SchemaCommand) -> Self {
-        run.input.kind = Some(Kind::Schema);
-        run.input.schema_file.extend(url);
+    fn from(command: SchemaCommand) -> Self {
+        let (mut run, kind, urls) = match command {
+            SchemaCommand::Test { run, url } => (run, Kind::Schema, url),
+            SchemaCommand::Plan(PlanCommand::Test(run)) => (run, Kind::Plan, Vec::new()),
+        };
+        run.input.kind = Some(kind);
+        run.input.schema_file.extend(urls);
         run
     }
 }
@@ -173,22 +227,42 @@ impl From<MigrateCommand> for RunArguments {
     }
 }
 
-impl Input {
-    pub fn options(&self) -> std::io::Result<Options> {
+impl Setting {
+    fn options(&self) -> std::io::Result<Options> {
         Ok(Options {
-            paths: self.paths.clone(),
-            is_thorough: false,
-            kind: self.kind,
-            run: self.run.clone(),
             config: self.config.clone(),
             env: self.env.clone(),
             variables: parse_variables(&self.variables)?,
             engine: self.engine,
             dev_url: self.dev_url.clone(),
-            migrations_dir: self.migrations_dir.clone(),
-            dir_format: self.dir_format.clone(),
-            schema_files: self.schema_file.clone(),
+            allowed: self.allow.clone(),
+            ..Options::default()
         })
+    }
+}
+
+impl Input {
+    pub fn options(&self) -> std::io::Result<Options> {
+        Ok(Options {
+            paths: self.paths.clone(),
+            kind: self.kind,
+            run: self.run.clone(),
+            migrations_dir: self.migrations_dir.clone(),
+            dir_format: self.dir_format.and_then(|format| format.0),
+            tx_mode: self.tx_mode,
+            schema_files: self.schema_file.clone(),
+            ..self.setting.options()?
+        })
+    }
+
+    pub fn denies_warnings(&self) -> bool {
+        self.deny.is_some()
+    }
+}
+
+impl FingerprintArguments {
+    pub fn options(&self) -> std::io::Result<Options> {
+        Ok(Options { schema_files: self.schema.clone(), ..self.setting.options()? })
     }
 }
 

@@ -3,16 +3,16 @@
 use std::io::{self, Write};
 use std::sync::mpsc;
 
-use planc_compiler::diagnostic::{Code, Diagnostic};
+use planc_compiler::diagnostic::{Code, Diagnostic, Severity};
+use planc_compiler::host::Host;
 use planc_compiler::ir::Suite;
-use planc_compiler::options::Options;
 use planc_compiler::plan::{self, Isolation};
 use planc_compiler::{Compiled, compile, evaluate};
 use planc_runtime::{Interrupt, Status};
 
 use crate::Exit;
-use crate::arguments::{Command, Format, Input, RunArguments};
-use crate::disk::Disk;
+use crate::arguments::{Command, FingerprintArguments, Format, Input, RunArguments};
+use crate::disk::{self, Disk};
 use crate::report::{self, Results, explain, json, text};
 
 pub fn execute(command: Command) -> io::Result<Exit> {
@@ -22,23 +22,27 @@ pub fn execute(command: Command) -> io::Result<Exit> {
         Command::Schema(command) => run(&command.into()),
         Command::Migrate(command) => run(&command.into()),
         Command::Explain { input, isolation } => explain(&input, isolation.get()),
+        Command::Fingerprint(arguments) => fingerprint(&arguments),
         Command::Eval { expression } => eval(&expression),
     }
 }
 
-fn compile_input(input: &Input) -> io::Result<Compiled<Suite>> {
-    Ok(compile(&Disk::new()?, &input.options()?))
+/// Under `--deny warnings`, also says whether there were any.
+fn deny(compiled: &mut Compiled<Suite>, input: &Input) -> bool {
+    let denied = compiled.diagnostics.iter_mut().filter(|found| input.denies_warnings() && !found.is_error());
+    denied.map(|found| found.severity = Severity::Error).count() > 0
 }
 
 fn check(input: &Input) -> io::Result<Exit> {
-    let compiled = compile(&Disk::new()?, &Options { is_thorough: true, ..input.options()? });
+    let mut compiled = planc_compiler::check(&Disk::new()?, &input.options()?);
+    let has_no_verdict = compiled.errors().any(|error| matches!(error.code, Code::Usage | Code::NoCases));
+    deny(&mut compiled, input);
     match input.report {
-        Format::Text => text::check(&compiled)?,
-        Format::Json => json::check(&compiled)?,
+        Format::Text => report::check::text(&compiled, input.verbose)?,
+        Format::Json => json::check(&compiled, input.verbose)?,
     }
-    let errors = || compiled.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    Ok(match errors().next() {
-        _ if errors().any(|error| matches!(error.code, Code::Usage | Code::NoCases)) => Exit::Trouble,
+    Ok(match compiled.errors().next() {
+        _ if has_no_verdict => Exit::Trouble,
         Some(_) => Exit::Failure,
         None => Exit::Success,
     })
@@ -55,11 +59,11 @@ fn refuse(compiled: &Compiled<Suite>, format: Format) -> io::Result<Exit> {
 
 fn run(arguments: &RunArguments) -> io::Result<Exit> {
     let Input { report: format, verbose, .. } = arguments.input;
-    let compiled = compile_input(&arguments.input)?;
-    if compiled.is_malformed() {
+    let mut compiled = compile(&Disk::new()?, &arguments.input.options()?);
+    if deny(&mut compiled, &arguments.input) || compiled.is_malformed() {
         return refuse(&compiled, format);
     }
-    let Compiled { output: suite, sources, diagnostics } = compiled;
+    let Compiled { output: suite, sources, diagnostics, .. } = compiled;
     // The errors that are left are shown with the failures that they cause.
     report::diagnostics(
         &mut anstream::stderr(),
@@ -97,7 +101,7 @@ fn run(arguments: &RunArguments) -> io::Result<Exit> {
 }
 
 fn explain(input: &Input, isolation: Isolation) -> io::Result<Exit> {
-    let compiled = compile_input(input)?;
+    let compiled = compile(&Disk::new()?, &input.options()?);
     if compiled.is_malformed() {
         return refuse(&compiled, input.report);
     }
@@ -110,8 +114,30 @@ fn explain(input: &Input, isolation: Isolation) -> io::Result<Exit> {
     Ok(Exit::Success)
 }
 
+fn fingerprint(arguments: &FingerprintArguments) -> io::Result<Exit> {
+    let disk = Disk::new()?;
+    let compiled = planc_compiler::fingerprint(&disk, &arguments.options()?, arguments.plan.as_deref());
+    report::diagnostics(&mut anstream::stderr(), &compiled.sources, &compiled.diagnostics)?;
+    let Some(stamp) = compiled.output.as_ref().filter(|_| compiled.errors().next().is_none()) else {
+        return Ok(Exit::Trouble);
+    };
+    let mut out = io::stdout();
+    match &stamp.plan {
+        None if arguments.canonical => write!(out, "{}", stamp.canonical)?,
+        None => writeln!(out, "{}", stamp.from)?,
+        Some(plan) => writeln!(out, "from = \"{}\"\nto   = \"{}\"", stamp.from, plan.to)?,
+    }
+    if let Some(plan) = stamp.plan.as_ref().filter(|_| arguments.write) {
+        let shown = plan.path.strip_prefix(disk.current_folder()).unwrap_or(&plan.path).display();
+        disk::replace(&plan.path, &plan.contents)
+            .map_err(|error| io::Error::other(format!("cannot write `{shown}`: {error}")))?;
+        writeln!(io::stderr(), "wrote {shown}")?;
+    }
+    Ok(Exit::Success)
+}
+
 fn eval(expression: &str) -> io::Result<Exit> {
-    let Compiled { output, sources, diagnostics } = evaluate(&Disk::new()?, expression);
+    let Compiled { output, sources, diagnostics, .. } = evaluate(&Disk::new()?, expression);
     report::diagnostics(&mut anstream::stderr(), &sources, &diagnostics)?;
     match output.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)) {
         Some(value) => {

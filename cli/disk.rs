@@ -1,6 +1,7 @@
 //! The real files and environment, for the compiler.
 
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use planc_compiler::host::{Host, PathKind};
@@ -77,4 +78,15 @@ impl Host for Disk {
     fn print(&self, text: &str) {
         writeln!(io::stderr(), "{}", secret::redact(text)).ok();
     }
+}
+
+/// Replaces a file in one step, so that a failure leaves it as it was. A link stays a link.
+pub fn replace(path: &Path, contents: &str) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or(path.to_owned());
+    let permissions =
+        path.metadata().map_or(PermissionsExt::from_mode(0o644), |metadata| metadata.permissions());
+    let mut file =
+        tempfile::Builder::new().permissions(permissions).tempfile_in(path.parent().unwrap_or(&path))?;
+    file.write_all(contents.as_bytes())?;
+    file.persist(&path).map(drop).map_err(|error| error.error)
 }

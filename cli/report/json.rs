@@ -53,6 +53,15 @@ struct Check<'a> {
     version: u32,
     diagnostics: Vec<Diagnostic<'a>>,
     statements: Statements,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unchecked: Option<Vec<Unchecked<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Unchecked<'a> {
+    #[serde(flatten)]
+    location: Location<'a>,
+    reason: &'static str,
 }
 
 #[derive(Serialize)]
@@ -79,11 +88,18 @@ pub fn print(report: &impl Serialize) -> io::Result<()> {
     out.flush()
 }
 
-pub fn check(Compiled { output: suite, sources, diagnostics }: &Compiled<Suite>) -> io::Result<()> {
-    let in_steps = suite.cases.iter().flat_map(|case| &case.steps).flat_map(|step| step.statements());
-    let unchecked = suite.scripts.iter().flat_map(|script| script.all_statements()).chain(in_steps).count();
-    let diagnostics = diagnostics.iter().map(|found| diagnostic(sources, found)).collect();
-    print(&Check { version: VERSION, diagnostics, statements: Statements { checked: 0, unchecked } })
+pub fn check(
+    Compiled { sources, diagnostics, coverage, .. }: &Compiled<Suite>,
+    is_verbose: bool,
+) -> io::Result<()> {
+    let unchecked =
+        coverage.unchecked().map(|(span, reason)| Unchecked { location: sources.locate(span), reason });
+    print(&Check {
+        version: VERSION,
+        diagnostics: diagnostics.iter().map(|found| diagnostic(sources, found)).collect(),
+        statements: Statements { checked: coverage.checked(), unchecked: coverage.unchecked().count() },
+        unchecked: is_verbose.then(|| unchecked.collect()),
+    })
 }
 
 pub fn run(results: &Results<'_>) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Reports. Each is an independent reader of the same results.
 
+pub mod check;
 pub mod explain;
 mod failure;
 pub mod json;

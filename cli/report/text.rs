@@ -5,8 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use planc_compiler::Compiled;
-use planc_compiler::ir::{Action, Case, ScriptId, Suite};
+use planc_compiler::ir::{Action, Case, ScriptId};
 use planc_compiler::plan::CaseId;
 use planc_runtime::{Cause, Event, Outcome, Status, StepOutcome};
 
@@ -16,25 +15,6 @@ use super::{Results, failure};
 
 /// In a file with more cases than this, those with nothing to say are only counted.
 const MAX_LISTED: usize = 20;
-
-pub fn check(compiled: &Compiled<Suite>) -> io::Result<()> {
-    let mut out = anstream::stdout();
-    super::diagnostics(&mut out, &compiled.sources, &compiled.diagnostics)?;
-    let errors = compiled.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    let warnings = compiled.diagnostics.len() - errors;
-    let verdict = if errors == 0 { paint(GREEN, "no errors") } else { paint(RED, count(errors, "error")) };
-    let warnings = if warnings == 0 {
-        String::new()
-    } else {
-        format!(", {}", paint(YELLOW, count(warnings, "warning")))
-    };
-    let cases = if compiled.is_malformed() {
-        String::new()
-    } else {
-        format!(" in {}", count(compiled.output.cases.len(), "case"))
-    };
-    writeln!(out, "{verdict}{warnings}{cases}")
-}
 
 /// What is shown while cases run. The progress bar appears only on a terminal.
 pub struct Live {
@@ -99,9 +79,7 @@ impl Live {
             lines.extend(message.lines().map(str::to_owned));
             // A script fails alike for every case that needs it, unless a case put rows in its way.
             let is_shared = step.is_none_or(|at| {
-                case.steps[..at]
-                    .iter()
-                    .all(|step| matches!(step.action, Action::Migrate { .. } | Action::Log(_)))
+                case.steps[..at].iter().all(|step| matches!(step.action, Action::Apply(_) | Action::Log(_)))
             });
             match failure
                 .script
@@ -146,6 +124,18 @@ pub fn run(results: &Results<'_>, is_verbose: bool) -> io::Result<()> {
         }
     }
     writeln!(out, "\n{}", summary(results))?;
+    let failures = || cases.iter().filter_map(|result| result.outcome).flat_map(Outcome::failures);
+    let shown: BTreeSet<_> =
+        failures().flat_map(|failure| results.findings(failure)).map(|finding| finding.span).collect();
+    let unshown =
+        results.diagnostics.iter().filter(|found| found.is_error() && !shown.contains(&found.span)).count();
+    if unshown > 0 {
+        writeln!(
+            out,
+            "{}",
+            paint(YELLOW, format!("`planc check` reports {} that no case met", count(unshown, "error")))
+        )?;
+    }
     out.flush()
 }
 

@@ -1,17 +1,20 @@
 //! From test files to a plan.
 //!
 //! ```text
-//! files ─► syntax ─► dialect ─► ir ─► plan
+//! files ─► syntax ─► dialect ─► ir ─► check ─► plan
 //! ```
 //!
 //! The compiler opens no connection, starts no process and writes no file. It reads through a
 //! [`Host`], and reports every independent mistake that it meets.
 
+mod check;
+mod compiled;
 pub mod diagnostic;
 mod dialect;
 pub mod eval;
 pub mod host;
 pub mod ir;
+mod lock;
 mod migrations;
 pub mod options;
 pub mod plan;
@@ -26,40 +29,45 @@ pub mod text;
 use planc_stdlib::Value;
 use planc_stdlib::functions::Library;
 
+pub use check::Coverage;
+pub use compiled::Compiled;
+pub use dialect::atlas::{PlanStamp, Stamp};
+
 use diagnostic::{Code, Diagnostic};
 use eval::{Evaluator, Outside};
 use host::Host;
 use ir::Suite;
 use options::Options;
 use session::Session;
-use source::Sources;
 
-/// What could be made of the input, whatever its mistakes.
-pub struct Compiled<T> {
-    pub output: T,
-    pub sources: Sources,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-impl<T> Compiled<T> {
-    fn new(output: T, session: Session<'_>) -> Self {
-        let (sources, diagnostics) = session.finish();
-        Compiled { output, sources, diagnostics }
-    }
-
-    /// The output is incomplete, and must not be run.
-    pub fn is_malformed(&self) -> bool {
-        self.diagnostics.iter().any(Diagnostic::stops_a_run)
-    }
-}
-
+/// Compiles the cases to run. A project that names no engine is for SQLite.
 pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     let session = Session::new(host);
     let mut suite = Suite::default();
     let projects = project::discover(&session, options);
     dialect::atlas::compile(&session, options, &projects, &mut suite);
     select_cases(&session, options, &mut suite);
-    Compiled::new(suite, session)
+    let (findings, coverage) = check::check(&mut suite);
+    findings.into_iter().for_each(|finding| session.report(finding));
+    Compiled { coverage, ..Compiled::new(suite, session, &options.allowed) }
+}
+
+/// Compiles whole projects. Of one that names no engine, only what is wrong on both is reported.
+pub fn check(host: &dyn Host, options: &Options) -> Compiled<Suite> {
+    let options = Options { is_thorough: true, ..options.clone() };
+    Compiled::on_either_engine(&options, |options| {
+        let compiled = compile(host, options);
+        (compiled.output.assumes_engine, compiled)
+    })
+}
+
+/// The fingerprint of the schema that the options name, and of what a plan makes of it.
+pub fn fingerprint(host: &dyn Host, options: &Options, plan: Option<&str>) -> Compiled<Option<Stamp>> {
+    Compiled::on_either_engine(options, |options| {
+        let (session, mut suite) = (Session::new(host), Suite::default());
+        let stamp = dialect::atlas::stamp(&session, options, plan, &mut suite);
+        (suite.assumes_engine, Compiled::new(stamp, session, &options.allowed))
+    })
 }
 
 /// Applies `--run`. To be left with nothing is a mistake, never a pass.
@@ -105,5 +113,5 @@ pub fn evaluate(host: &dyn Host, expression: &str) -> Compiled<Option<Value>> {
             None
         }
     };
-    Compiled::new(value, session)
+    Compiled::new(value, session, &[])
 }

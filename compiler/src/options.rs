@@ -7,9 +7,10 @@ use std::str::FromStr;
 use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 
+use crate::diagnostic::{Code, join_names};
 use crate::ir::Engine;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// Project folders and test files. None means the current folder.
     pub paths: Vec<PathBuf>,
@@ -24,8 +25,14 @@ pub struct Options {
     pub engine: Option<EngineChoice>,
     pub dev_url: Option<String>,
     pub migrations_dir: Option<String>,
-    pub dir_format: Option<String>,
+    /// `None` leaves it to the config, and then to the files.
+    pub dir_format: Option<Format>,
+    pub tx_mode: Option<TxMode>,
     pub schema_files: Vec<String>,
+    /// Findings and warnings not to report.
+    pub allowed: Vec<Code>,
+    /// For a project that names no engine; by default SQLite.
+    pub assumed_engine: Option<Engine>,
 }
 
 /// What a case is about, which decides the database that it starts with.
@@ -34,16 +41,23 @@ pub struct Options {
 pub enum Kind {
     Schema,
     Migrate,
+    Plan,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 2] = [Kind::Schema, Kind::Migrate];
+    pub const ALL: [Kind; 3] = [Kind::Schema, Kind::Migrate, Kind::Plan];
 
     pub fn name(self) -> &'static str {
         match self {
             Kind::Schema => "schema",
             Kind::Migrate => "migrate",
+            Kind::Plan => "plan",
         }
+    }
+
+    /// The block of `atlas.hcl` that lists its files.
+    pub fn listing(self) -> &'static str {
+        if self == Kind::Plan { Kind::Schema } else { self }.name()
     }
 }
 
@@ -64,6 +78,79 @@ impl FromStr for EngineChoice {
             ("sqlite" | "sqlite3", Ok(None)) => Ok(EngineChoice { engine: Engine::Sqlite, major: None }),
             ("postgres" | "postgresql", Ok(major)) => Ok(EngineChoice { engine: Engine::Postgres, major }),
             _ => Err("expected `sqlite`, `postgres`, or a major version such as `postgres:17`"),
+        }
+    }
+}
+
+/// The tool that a migration directory is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Atlas,
+    Ptah,
+    GolangMigrate,
+    Goose,
+    Dbmate,
+    Flyway,
+    Liquibase,
+    Diesel,
+}
+
+impl Format {
+    pub const ALL: [Format; 8] = {
+        use Format::*;
+        [Atlas, Ptah, GolangMigrate, Goose, Dbmate, Flyway, Liquibase, Diesel]
+    };
+
+    pub fn name(self) -> &'static str {
+        ["Atlas", "Ptah", "golang-migrate", "goose", "dbmate", "Flyway", "Liquibase", "Diesel"][self as usize]
+    }
+
+    /// How its files are named, in words for a message.
+    pub fn naming(self) -> &'static str {
+        match self {
+            Format::Atlas | Format::Goose | Format::Dbmate => {
+                "`<version>_<name>.sql`, directly in the directory"
+            }
+            Format::Ptah => "`<ten digits>_<name>.up.sql` and `.down.sql`",
+            Format::GolangMigrate => "`<number>_<name>.up.sql` and `.down.sql`, directly in the directory",
+            Format::Flyway => "`V<version>__<name>.sql` or `R__<name>.sql`",
+            Format::Liquibase => "`*.sql`",
+            Format::Diesel => "`<version>_<name>/up.sql` and `down.sql`",
+        }
+    }
+
+    /// `auto` is no format.
+    pub fn parse(text: &str) -> Result<Option<Format>, String> {
+        let format = Format::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(text));
+        if format.is_none() && text != "auto" {
+            return Err(format!(
+                "expected `auto`, {}",
+                join_names(Format::ALL.map(|format| format.name().to_lowercase()), "or")
+            ));
+        }
+        Ok(format)
+    }
+}
+
+/// Which migrations of one deployment share a transaction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TxMode {
+    /// Each file has what its tool gives it.
+    #[default]
+    File,
+    All,
+    None,
+}
+
+impl FromStr for TxMode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "file" => Ok(TxMode::File),
+            "all" => Ok(TxMode::All),
+            "none" => Ok(TxMode::None),
+            _ => Err("expected `file`, `all` or `none`"),
         }
     }
 }

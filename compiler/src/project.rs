@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use crate::host::{PathKind, file_name, resolve};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::host::{Host, PathKind, file_name, resolve};
+use crate::migrations::is_migration;
 use crate::options::Options;
 use crate::session::Session;
 
@@ -30,6 +32,10 @@ pub struct Project {
     pub picked: Vec<PathBuf>,
     /// The files found by looking through the whole project.
     pub found: Vec<PathBuf>,
+    /// Files that no pattern takes for tests, though their names suggest it.
+    pub look_alikes: Vec<PathBuf>,
+    /// Migration directories that a path names.
+    pub directories: Vec<PathBuf>,
 }
 
 pub fn is_test_file(path: &Path) -> bool {
@@ -44,8 +50,7 @@ pub fn local_path(base: &Path, written: &str) -> PathBuf {
 /// Outer projects come before those inside them.
 pub fn discover(session: &Session<'_>, options: &Options) -> Vec<Project> {
     let here = session.host.current_folder();
-    let config = options.config.as_ref().map(|written| local_path(here, written));
-    let mut finder = Finder { session, config, homes: HashMap::new(), projects: BTreeMap::new() };
+    let mut finder = Finder::new(session, options);
     let paths = options.paths.iter().map(|path| resolve(here, path));
     for path in paths.chain(options.paths.is_empty().then(|| here.to_owned())) {
         match session.accept(session.find(&path, None)) {
@@ -55,6 +60,14 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Vec<Project> {
                 let project = finder.project(folder, folder);
                 match project.config {
                     Some(ref config) if *config == path => finder.add_folder(folder),
+                    _ if file_name(&path).ends_with(".sql") => {
+                        let message = format!("`{}` is not a test file", session.display(&path));
+                        session.report(
+                            Diagnostic::error(Code::Usage, None, message).help(
+                                "name a schema with `--schema-file`, and migrations by their directory",
+                            ),
+                        );
+                    }
                     _ => project.picked.push(path),
                 }
             }
@@ -64,22 +77,84 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Vec<Project> {
     finder.projects.into_values().collect()
 }
 
+/// The project that one file belongs to. The current folder's config comes before convention.
+pub fn around(session: &Session<'_>, options: &Options, file: &Path) -> Project {
+    let (here, folder) = (session.host.current_folder(), file.parent().unwrap_or(file));
+    let mut finder = Finder::new(session, options);
+    let project = std::mem::take(finder.project(folder, if file.starts_with(here) { here } else { folder }));
+    match finder.config_in(here).filter(|_| project.config.is_none() && file.starts_with(here)) {
+        Some(config) => Project { folder: here.to_owned(), config: Some(config), ..project },
+        None => project,
+    }
+}
+
+/// A folder and those above it, up to the top of its repository.
+pub fn within_repository<'p>(host: &dyn Host, folder: &'p Path) -> impl Iterator<Item = &'p Path> + use<'p> {
+    let top = folder.ancestors().position(|folder| host.kind(&folder.join(".git")).is_some());
+    folder.ancestors().take(top.map_or(usize::MAX, |top| top + 1))
+}
+
 struct Finder<'a> {
     session: &'a Session<'a>,
     /// `--config` makes one project of everything, in the current folder.
     config: Option<PathBuf>,
+    finds_migrations: bool,
     homes: HashMap<PathBuf, Option<PathBuf>>,
     projects: BTreeMap<PathBuf, Project>,
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
+    fn new(session: &'a Session<'a>, options: &Options) -> Self {
+        let config =
+            options.config.as_ref().map(|written| local_path(session.host.current_folder(), written));
+        Finder {
+            session,
+            config,
+            finds_migrations: options.is_thorough && options.migrations_dir.is_none(),
+            homes: HashMap::new(),
+            projects: BTreeMap::new(),
+        }
+    }
+
+    /// Makes sure that a migration under `root` is checked, though its project may have no tests.
+    fn add_migration(&mut self, file: &Path, root: &Path) {
+        let is_in = |folder: &&Path| {
+            file.strip_prefix(folder).is_ok_and(|name| is_migration(&name.to_string_lossy()))
+        };
+        let Some(directory) =
+            file.ancestors().skip(1).take(2).find(is_in).filter(|directory| directory.starts_with(root))
+        else {
+            return;
+        };
+        let is_named = directory == root && self.home(root).is_none_or(|home| home != root);
+        if is_named || file_name(directory) == "migrations" {
+            let project = self.project(directory, root);
+            match project.folder.starts_with(root) && !is_named {
+                true => project.is_whole = true,
+                false if project.directories.iter().all(|known| known != directory) => {
+                    project.directories.push(directory.to_owned())
+                }
+                false => {}
+            }
+        }
+    }
+
     fn add_folder(&mut self, root: &Path) {
         let walked =
             self.session.host.walk(root).map_err(|error| self.session.unreadable(root, None, &error));
         let project = self.project(root, root);
         project.is_whole |= project.folder.starts_with(root);
         for path in self.session.accept(walked).unwrap_or_default() {
-            let is_test_file = is_test_file(&path);
+            let (is_test_file, name) = (is_test_file(&path), file_name(&path));
+            if self.finds_migrations && name.ends_with(".sql") {
+                self.add_migration(&path, root);
+            } else if !is_test_file
+                && name.ends_with(".hcl")
+                && name.contains("test")
+                && !name.contains("tftest")
+            {
+                self.project(path.parent().unwrap_or(root), root).look_alikes.push(path.clone());
+            }
             if is_test_file || (file_name(&path) == CONFIG && self.lists_tests(&path)) {
                 let project = self.project(path.parent().unwrap_or(root), root);
                 let is_whole = project.folder.starts_with(root);
@@ -116,8 +191,7 @@ impl Finder<'_> {
         if self.config.is_some() {
             return Some(host.current_folder().to_owned());
         }
-        let top = folder.ancestors().position(|folder| host.kind(&folder.join(".git")).is_some());
-        let mut within_repository = folder.ancestors().take(top.map_or(usize::MAX, |top| top + 1));
+        let mut within_repository = within_repository(host, folder);
         let is_marked =
             |folder: &&Path| MARKERS.iter().any(|(name, kind)| host.kind(&folder.join(name)) == Some(*kind));
         let nearest = within_repository.find(is_marked)?;

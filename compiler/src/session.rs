@@ -1,7 +1,7 @@
 //! What every stage of one compilation shares: the host, the files read and the diagnostics.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::diagnostic::{Code, Diagnostic, Errors, Severity};
 use crate::host::{Host, PathKind, file_name};
 use crate::ir::Statement;
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
 use crate::syntax::hcl;
 use crate::syntax::sql::Split;
 use crate::text::MappedText;
@@ -18,6 +18,8 @@ pub struct Session<'h> {
     pub host: &'h dyn Host,
     sources: RefCell<Sources>,
     diagnostics: RefCell<Vec<Diagnostic>>,
+    /// The names of the placeholders in migrations, which `--var` may fill.
+    placeholders: RefCell<BTreeSet<String>>,
     parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
 }
 
@@ -28,6 +30,7 @@ impl<'h> Session<'h> {
             sources: RefCell::default(),
             diagnostics: RefCell::default(),
             parsed: RefCell::default(),
+            placeholders: RefCell::default(),
         }
     }
 
@@ -125,6 +128,18 @@ impl<'h> Session<'h> {
 
     pub fn text(&self, span: Span) -> String {
         self.sources.borrow().text(span).to_owned()
+    }
+
+    pub fn whole_text(&self, file: FileId) -> String {
+        self.sources.borrow().file(file).text.to_string()
+    }
+
+    pub fn note_variable(&self, name: &str) {
+        self.placeholders.borrow_mut().insert(name.into());
+    }
+
+    pub fn noted_variables(&self) -> BTreeSet<String> {
+        self.placeholders.borrow().clone()
     }
 
     /// Parses a file once, however often it is asked for. Its syntax errors are not reported.

@@ -36,6 +36,15 @@ impl MappedText {
         if self.text.is_empty() {
             self.pieces.clear();
         }
+        // Text that goes on where the last piece ends needs no piece of its own.
+        if let (Some(last), [next]) = (self.pieces.last_mut(), &other.pieces[..])
+            && last.is_verbatim
+            && next.is_verbatim
+            && (last.span.file, last.span.end) == (next.span.file, next.span.start)
+        {
+            last.span.end = next.span.end;
+            return self.text += &other.text;
+        }
         let shifted =
             other.pieces.iter().map(|piece| Piece { offset: piece.offset + self.text.len(), ..*piece });
         self.pieces.extend(shifted);

@@ -23,9 +23,7 @@ pub fn run(plan: &Plan, id: CaseId, start: Result<Box<dyn Database>, Failure>, s
     let (folded, own) = suite.cases[id].steps.split_at(plan.start(id).folded_steps);
     let prepared = start.and_then(|mut database| {
         let scripts = own.iter().flat_map(|step| match &step.action {
-            Action::Migrate { route, .. } => {
-                Some(route.scripts().flat_map(|script| suite[script].all_statements()))
-            }
+            Action::Apply(route) => Some(route.scripts().flat_map(|script| suite.statements(script))),
             _ => None,
         });
         let mut statements = own.iter().flat_map(Step::statements).chain(scripts.flatten());
@@ -47,7 +45,7 @@ pub fn run(plan: &Plan, id: CaseId, start: Result<Box<dyn Database>, Failure>, s
 
 /// A migration that broke the starting state fails the step that asked for it.
 fn without_database(folded: &[Step], failure: Failure) -> Outcome {
-    let asks_for = |step: &Step| matches!(&step.action, Action::Migrate { route, .. } if failure.script.is_some_and(|script| route.contains(script)));
+    let asks_for = |step: &Step| matches!(&step.action, Action::Apply(route) if failure.script.is_some_and(|script| route.contains(script)));
     let Some(culprit) = folded.iter().position(asks_for) else {
         return Outcome { setup_failure: Some(failure), ..Outcome::default() };
     };
@@ -77,8 +75,8 @@ impl Runner<'_> {
                     deferred.push((at, statements));
                     continue;
                 }
-                Action::Migrate { .. } if at < folded => Ok(String::new()),
-                Action::Migrate { route, .. } => route
+                Action::Apply(_) if at < folded => Ok(String::new()),
+                Action::Apply(route) => route
                     .scripts()
                     .try_for_each(|id| script::apply(self.database, self.suite, id, stop))
                     .map(|()| String::new()),

@@ -57,8 +57,35 @@ codes! {
     findings:
         UnknownMigration "unknown-migration",
         BackwardMigration "backward-migration",
+        DuplicateVersion "duplicate-version",
+        InvalidMigration "invalid-migration",
+        ForeignMigration "foreign-migration",
+        IgnoredFile "ignored-file",
+        Fingerprint "fingerprint",
         SqlSyntax "sql-syntax",
+        UnknownTable "unknown-table",
+        UnknownColumn "unknown-column",
+        UnknownIndex "unknown-index",
+        AmbiguousName "ambiguous-name",
+        DuplicateObject "duplicate-object",
+        ValueCount "value-count",
+        Transaction "transaction",
+        SessionLeak "session-leak",
+        VagueCatch "vague-catch",
+        ProvesNothing "proves-nothing",
+        BypassedRowSecurity "bypassed-row-security",
         InactiveDirective "inactive-directive",
         UnusedVariable "unused-variable",
         UnlistedTests "unlisted-tests";
+}
+
+impl std::str::FromStr for Code {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Code::ALL.iter().copied().find(|code| code.name() == name).ok_or_else(|| {
+            let meant = super::closest(name, Code::ALL.iter().map(|code| code.name()));
+            meant.map_or("there is no such code".into(), |meant| format!("did you mean `{meant}`?"))
+        })
+    }
 }

@@ -1,5 +1,6 @@
 //! Mistakes in the user's files, as data. `render` words them for a terminal.
 
+mod allow;
 mod code;
 mod render;
 mod suggest;
@@ -8,6 +9,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::Serialize;
 
+pub(crate) use allow::retain_unallowed;
 pub use code::Code;
 pub use render::Renderer;
 pub use suggest::{closest, join_names};
@@ -36,6 +38,8 @@ pub struct Details {
     pub label: Option<String>,
     pub related: Vec<Spanned<String>>,
     pub help: Option<String>,
+    /// The statement, step and case that hold the span, innermost first.
+    pub anchors: Vec<Span>,
 }
 
 impl Diagnostic {
@@ -48,6 +52,7 @@ impl Diagnostic {
             label: None,
             related: Vec::new(),
             help: None,
+            anchors: Vec::new(),
         }))
     }
 

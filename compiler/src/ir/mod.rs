@@ -1,6 +1,7 @@
 //! The one form that every dialect compiles to. Nothing in it says which dialect a case came
 //! from: a difference in behaviour is a field.
 
+mod recipes;
 mod script;
 mod server_change;
 mod target;
@@ -12,7 +13,8 @@ use planc_stdlib::rows::Layout;
 use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 
-pub use script::{Check, Route, Script, ScriptId, ScriptKind, Statement, Transaction};
+pub use recipes::Recipes;
+pub use script::*;
 pub use server_change::{ServerChange, ServerObject, Which};
 pub use target::*;
 
@@ -25,6 +27,10 @@ pub struct Suite {
     pub scripts: Vec<Script>,
     /// In source order.
     pub cases: Vec<Case>,
+    /// Databases to check, though no case may start from them.
+    pub rehearsals: Vec<Subject>,
+    /// Some project names no engine.
+    pub assumes_engine: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -38,6 +44,8 @@ pub struct Case {
     pub is_parallel: bool,
     pub subject: Subject,
     pub steps: Vec<Step>,
+    /// No step was lost to a mistake in the file.
+    pub is_whole: bool,
 }
 
 /// What a case is given to work on.
@@ -61,10 +69,7 @@ pub enum Action {
     /// Runs statements on the case's connection, until one fails.
     Sql(Vec<Statement>),
     /// Applies scripts, each on a connection of its own.
-    Migrate {
-        version: String,
-        route: Route,
-    },
+    Apply(Route),
     /// `program` is a list of strings: the executable, then its arguments.
     Run {
         program: Late<Value>,
@@ -121,6 +126,11 @@ impl Suite {
             self.targets.push(target);
             self.targets.len() - 1
         }))
+    }
+
+    /// The statements of a script and of its members.
+    pub fn statements(&self, id: ScriptId) -> impl Iterator<Item = &Statement> {
+        [id].into_iter().chain(self[id].members.scripts()).flat_map(|id| self[id].own_statements())
     }
 
     /// Adds scripts, and gives the route through them.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{Engine, ServerChange, server_change};
-use crate::source::Span;
+use crate::source::{Span, Spanned};
 use crate::text::MappedText;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -22,6 +22,33 @@ pub struct Script {
     /// What must hold before the statements run.
     pub checks: Vec<Check>,
     pub statements: Vec<Statement>,
+    /// Other scripts, which run inside this one's transaction.
+    pub members: Route,
+    pub revision: Option<Revision>,
+    /// Why it cannot be applied.
+    pub obstacle: Option<Spanned<String>>,
+    /// It does things that its statements do not show.
+    pub is_foreign: bool,
+    /// The schemas that a plan leads from and to.
+    pub fingerprints: Option<Box<Fingerprints>>,
+}
+
+/// A migration's place in its directory.
+#[derive(Clone, Debug, Serialize)]
+pub struct Revision {
+    /// The same for all migrations of one directory.
+    pub history: usize,
+    pub place: usize,
+    pub version: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Fingerprints {
+    /// `None` where planc has no fingerprint of its own for what is written.
+    pub from: Spanned<Option<String>>,
+    pub to: Spanned<Option<String>>,
+    /// What the user can run to record new ones.
+    pub command: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -30,13 +57,18 @@ pub enum ScriptKind {
     Baseline,
     Schema,
     Migration,
+    Down,
+    Plan,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Transaction {
     None,
-    /// One transaction. On SQLite foreign keys are off during it, and checked before it commits.
+    Plain,
+    /// The file may not end it: its tool's driver refuses to commit one that is over.
+    Exclusive,
+    /// Exclusive, and on SQLite foreign keys are off during it, and checked before it commits.
     SuspendingForeignKeys,
 }
 
@@ -44,7 +76,15 @@ pub enum Transaction {
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub queries: Vec<Statement>,
-    pub one_is_enough: bool,
+    pub quorum: Quorum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Quorum {
+    All,
+    One,
+    /// All, where any number but zero is true, and so are `y` and `yes`.
+    AllNonZero,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -53,15 +93,36 @@ pub struct Statement {
     /// The rows of a `COPY … FROM stdin`.
     pub input: Option<String>,
     pub server_changes: Vec<ServerChange>,
+    /// It is sent in one query with the statement before it.
+    pub is_joined: bool,
+    /// A quote or a bracket in it is not closed.
+    pub is_unbalanced: bool,
 }
 
 impl Script {
     /// Statements that run in autocommit.
     pub fn new(name: String, kind: ScriptKind, span: Span, statements: Vec<Statement>) -> Self {
-        Script { name, kind, span, transaction: Transaction::None, checks: Vec::new(), statements }
+        Script {
+            name,
+            kind,
+            span,
+            transaction: Transaction::None,
+            checks: Vec::new(),
+            statements,
+            members: Route::default(),
+            revision: None,
+            obstacle: None,
+            is_foreign: false,
+            fingerprints: None,
+        }
     }
 
-    pub fn all_statements(&self) -> impl Iterator<Item = &Statement> {
+    /// The first obstacle stands.
+    pub fn obstruct(&mut self, span: Span, reason: &str) {
+        self.obstacle.get_or_insert(Spanned::new(reason.into(), span));
+    }
+
+    pub fn own_statements(&self) -> impl Iterator<Item = &Statement> {
         self.checks.iter().flat_map(|check| &check.queries).chain(&self.statements)
     }
 }
@@ -69,12 +130,12 @@ impl Script {
 impl Statement {
     pub fn new(sql: MappedText, input: Option<String>, engine: Engine) -> Self {
         let server_changes = if engine == Engine::Postgres { server_change::scan(&sql) } else { Vec::new() };
-        Statement { sql, input, server_changes }
+        Statement { sql, input, server_changes, is_joined: false, is_unbalanced: false }
     }
 }
 
 /// Scripts in order, held as runs of ids so that a long history costs each case nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Route(Vec<Range<usize>>);
 
 impl Route {
@@ -91,7 +152,7 @@ impl Route {
         &self.0
     }
 
-    pub fn scripts(&self) -> impl Iterator<Item = ScriptId> {
+    pub fn scripts(&self) -> impl DoubleEndedIterator<Item = ScriptId> {
         self.0.iter().cloned().flatten().map(ScriptId)
     }
 

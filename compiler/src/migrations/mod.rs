@@ -1,148 +1,88 @@
-//! Migration directories: their files, their order, and the way from one version to another.
+//! Migration directories. Each format follows its own production tool in order, splitting,
+//! transactions and downs, so that planc does not pass what production would reject.
 
-mod atlas;
 mod directive;
+mod directory;
+mod formats;
+mod history;
 mod sum;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::ir::{Engine, Route, Script, Suite};
+use planc_stdlib::Value;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::ir::{Engine, Script, Suite};
+use crate::options::{Format, TxMode};
 use crate::session::Session;
-use crate::source::{Span, Spanned};
+use crate::source::Span;
+use directory::Directory;
 
-pub use directive::Header;
+pub use directive::{Header, lines};
+pub use formats::is_migration;
+pub use history::{History, Position};
 
-/// One file, as its format reads it.
+/// One version, as its format reads it.
 struct Migration {
     version: String,
     description: String,
+    span: Span,
     /// It makes the whole schema so far, and runs only on an empty database.
     is_checkpoint: bool,
-    up: Script,
+    /// More than one where a file has parts with transactions of their own.
+    ups: Vec<Script>,
+    downs: Vec<Script>,
 }
 
-pub struct History {
-    /// The folder, as reports show it.
-    name: String,
-    entries: Vec<Entry>,
-    by_version: HashMap<String, usize>,
-    /// The id of the first script that is not a checkpoint. The others follow it in order.
-    first_script: usize,
+/// How a team deploys.
+pub struct Deployment<'a> {
+    pub engine: Engine,
+    /// `None` to tell from the files.
+    pub format: Option<Format>,
+    pub tx_mode: TxMode,
+    /// Values for the placeholders of Flyway and Liquibase.
+    pub variables: &'a BTreeMap<String, Value>,
+    /// Pass over migrations in other languages.
+    pub skips_foreign: bool,
 }
-
-struct Entry {
-    version: String,
-    description: String,
-    /// How many scripts that are not checkpoints lie before or at this entry.
-    reach: usize,
-    /// The last checkpoint at or before this entry: its place, and the id of its script.
-    checkpoint: Option<(usize, usize)>,
-}
-
-/// A place in a history: the last migration applied.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position(usize);
 
 /// Reads a directory, and adds its scripts to the suite.
 pub fn load(
     session: &Session<'_>,
     folder: &Path,
     named_at: Option<Span>,
-    engine: Engine,
+    deployment: &Deployment<'_>,
     suite: &mut Suite,
 ) -> Option<History> {
-    let migrations = atlas::read(session, folder, named_at, engine)?;
-    let first_script = suite.scripts.len();
-    let first_checkpoint =
-        first_script + migrations.iter().filter(|migration| !migration.is_checkpoint).count();
-    let (mut entries, mut checkpoints, mut checkpoint) = (Vec::new(), Vec::new(), None);
-    for Migration { version, description, is_checkpoint, up } in migrations {
-        if is_checkpoint {
-            checkpoint = Some((entries.len(), first_checkpoint + checkpoints.len()));
-            checkpoints.push(up);
-        } else {
-            suite.scripts.push(up);
-        }
-        entries.push(Entry { version, description, reach: suite.scripts.len() - first_script, checkpoint });
-    }
-    suite.scripts.extend(checkpoints);
-    let by_version = entries.iter().enumerate().map(|(at, entry)| (entry.version.clone(), at)).collect();
-    Some(History { name: session.display(folder), entries, by_version, first_script })
+    let directory = Directory::open(session, folder, named_at, deployment)?;
+    let format = deployment.format.unwrap_or_else(|| formats::detect(&directory));
+    let mut migrations = formats::read(format, &directory);
+    directory.warn_of_ignored_files(format);
+    sum::verify(&directory, format);
+    refuse_duplicates(session, format, &mut migrations);
+    Some(History::new(session.display(folder), format, deployment.tx_mode, migrations, suite))
 }
 
-impl History {
-    pub fn version(&self, position: Position) -> &str {
-        &self.entries[position.0].version
-    }
-
-    /// The last migration that has the version; `latest` is the last of all.
-    pub fn find(&self, version: &Spanned<String>) -> Result<Position, Diagnostic> {
-        let latest =
-            || self.entries.len().checked_sub(1).filter(|_| version.value.eq_ignore_ascii_case("latest"));
-        self.by_version
-            .get(&version.value)
-            .copied()
-            .or_else(latest)
-            .map(Position)
-            .ok_or_else(|| self.unknown(version))
-    }
-
-    fn unknown(&self, Spanned { value: written, span }: &Spanned<String>) -> Diagnostic {
-        let error =
-            Diagnostic::error(Code::UnknownMigration, *span, format!("no migration has version {written}"))
-                .label(format!("not found in `{}`", self.name));
-        let versions = self.entries.iter().map(|entry| entry.version.as_str());
-        let meant = written.split('_').next().filter(|version| self.by_version.contains_key(*version));
-        match (
-            meant
-                .or_else(|| closest(written, versions))
-                .map(|version| &self.entries[self.by_version[version]]),
-            self.entries.last(),
-        ) {
-            (Some(entry), _) if entry.description.is_empty() => {
-                error.help(format!("did you mean {}?", entry.version))
-            }
-            (Some(entry), _) => {
-                error.help(format!("did you mean {} (`{}`)?", entry.version, entry.description))
-            }
-            (None, Some(last)) => {
-                error.help(format!("the last version is {}", last.version)).suggest(written, ["latest"])
-            }
-            (None, None) => error.help("the directory holds no migrations"),
+fn refuse_duplicates(session: &Session<'_>, format: Format, migrations: &mut [Migration]) {
+    let mut seen = BTreeMap::new();
+    let mut refusal = None;
+    // A checkpoint stands beside the version that it sums up. Liquibase goes by whole file names.
+    for migration in
+        migrations.iter().filter(|migration| !migration.is_checkpoint && format != Format::Liquibase)
+    {
+        if let Some(first) = seen.insert(history::key(format, &migration.version), migration.span) {
+            let message = format!("two migrations have version {}", migration.version);
+            let error = Diagnostic::error(Code::DuplicateVersion, migration.span, &message);
+            session.report(error.label("this one").related(first, "and this one"));
+            refusal = Some((migration.span, message));
         }
     }
-
-    /// The scripts that lead from one position to another. From nothing, they start at the last
-    /// checkpoint on the way.
-    pub fn route(&self, from: Option<Position>, to: Position) -> Result<Route, String> {
-        let target = &self.entries[to.0];
-        let after = |place: usize| {
-            Route::through(self.first_script + self.entries[place].reach..self.first_script + target.reach)
-        };
-        match (from, target.checkpoint) {
-            (None, None) => Ok(Route::through(self.first_script..self.first_script + target.reach)),
-            (None, Some((place, script))) => Ok(Route::through(script..script + 1).then(&after(place))),
-            (Some(from), _) if from == to => Err(format!("version {} is already applied", target.version)),
-            (Some(from), _) if from > to => {
-                Err(format!("cannot migrate back from {} to {}", self.version(from), target.version))
-            }
-            (Some(_), Some((place, _))) if place == to.0 => Err(format!(
-                "version {} is a checkpoint, which runs only on an empty database",
-                target.version
-            )),
-            (Some(from), _) => Ok(after(from.0)),
-        }
-    }
-
-    /// The scripts that lead from nothing to a version, or to the end.
-    pub fn replay(&self, version: Option<&Spanned<String>>) -> Result<Route, Diagnostic> {
-        let end = version.map(|version| self.find(version)).transpose()?.or(self
-            .entries
-            .len()
-            .checked_sub(1)
-            .map(Position));
-        Ok(end.and_then(|end| self.route(None, end).ok()).unwrap_or_default())
+    // Atlas alone runs both.
+    if let Some((span, message)) = refusal.filter(|_| format != Format::Atlas) {
+        migrations
+            .iter_mut()
+            .flat_map(|migration| &mut migration.ups)
+            .for_each(|up| up.obstruct(span, &message));
     }
 }

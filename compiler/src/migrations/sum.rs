@@ -1,24 +1,18 @@
-//! `atlas.sum`: one running SHA-256 over the names and bytes of the files.
+//! `atlas.sum` and `ptah.sum`. Both hash the files' raw bytes, so line endings count.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
 use super::directive::lines;
+use super::directory::{Directory, File};
+use super::formats;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::session::Session;
+use crate::options::Format;
 use crate::source::Span;
 use crate::text::MappedText;
-
-pub struct File<'a> {
-    pub name: &'a str,
-    /// As they are on disk: a sum normalises nothing.
-    pub bytes: Vec<u8>,
-    pub text: MappedText,
-}
 
 struct Line<'a> {
     name: &'a str,
@@ -26,95 +20,150 @@ struct Line<'a> {
     span: Span,
 }
 
-const REHASH: &str = "if that is intended, run `atlas migrate hash`";
+struct Sum<'a> {
+    directory: &'a Directory<'a>,
+    name: &'static str,
+    total: Line<'a>,
+    lines: Vec<Line<'a>>,
+}
 
-/// A folder with no sum file passes.
-pub fn verify(session: &Session<'_>, folder: &Path, files: &[File<'_>]) {
-    let path = folder.join("atlas.sum");
-    if session.host.kind(&path).is_some() {
-        session.accept(session.read(&path, None).and_then(|sum| compare(&sum, files)));
+/// A directory with no sum file passes.
+pub fn verify(directory: &Directory<'_>, format: Format) {
+    for name in ["atlas.sum", "ptah.sum"] {
+        if let Some(file) = directory.find(name) {
+            let verdict =
+                Sum::parse(directory, name, directory.read(file)).and_then(|sum| sum.verify(format));
+            let command = if name == "atlas.sum" { "atlas migrate hash" } else { "ptah migrations hash" };
+            let advise = |error: Diagnostic| {
+                if error.help.is_some() {
+                    error
+                } else {
+                    error.help(format!("if that is intended, run `{command}`"))
+                }
+            };
+            directory.session.accept(verdict.map_err(advise));
+        }
     }
 }
 
-/// Each hash covers all earlier files, so only the first difference has a meaning.
-fn compare(sum: &MappedText, files: &[File<'_>]) -> Result<(), Diagnostic> {
-    let mismatch = |span: Span, message: String| Diagnostic::error(Code::ChecksumMismatch, span, message);
-    let listed = parse(sum)?;
-    let Some((total, listed)) = listed.split_first() else {
-        return Err(mismatch(sum.span(), "`atlas.sum` is empty".into()).help(REHASH));
-    };
-    let present: HashSet<&str> = files.iter().map(|file| file.name).collect();
-    let removed = |line: &Line<'_>| {
-        mismatch(line.span, format!("`{}` is in `atlas.sum`, but not in the directory", line.name))
-            .help(REHASH)
-    };
+fn mismatch(span: Span, message: String) -> Diagnostic {
+    Diagnostic::error(Code::ChecksumMismatch, span, message)
+}
 
-    let mut state = Sha256::new();
-    let mut expected = listed.iter();
-    for file in files {
-        state.update(file.name);
-        if file.text.lines().next().is_some_and(|line| line.contains("atlas:sum ignore")) {
-            continue;
-        }
-        let line = match expected.next() {
-            Some(line) if line.name == file.name => line,
-            Some(line) if !present.contains(line.name) => return Err(removed(line)),
-            _ => {
-                return Err(mismatch(
-                    file.text.span(),
-                    format!("`{}` is not in `atlas.sum` at its place", file.name),
-                )
-                .help(REHASH));
-            }
+impl<'a> Sum<'a> {
+    fn parse(
+        directory: &'a Directory<'a>,
+        name: &'static str,
+        text: &'a MappedText,
+    ) -> Result<Self, Diagnostic> {
+        let mut lines = lines(text).filter(|(_, line)| !line.trim().is_empty()).map(|(offset, line)| {
+            let span = text.span_of(offset..offset + line.trim_end().len());
+            let (name, hash) = line
+                .rsplit_once("h1:")
+                .ok_or_else(|| mismatch(span, "expected a file's name and `h1:<hash>`".into()))?;
+            Ok(Line { name: name.trim(), hash: hash.trim(), span })
+        });
+        let total =
+            lines.next().unwrap_or_else(|| Err(mismatch(text.span(), format!("`{name}` is empty"))))?;
+        Ok(Sum { directory, name, total, lines: lines.collect::<Result<_, Diagnostic>>()? })
+    }
+
+    /// In `atlas.sum` each hash covers all earlier files, so only the first difference has a meaning.
+    fn verify(&self, format: Format) -> Result<(), Diagnostic> {
+        let is_running = self.name == "atlas.sum";
+        let removed = |line: &Line<'_>| {
+            mismatch(line.span, format!("`{}` is in `{}`, but not in the directory", line.name, self.name))
         };
-        let agrees = |bytes: &[u8]| encode(state.clone().chain_update(bytes)) == line.hash;
-        if !agrees(&file.bytes) {
-            let unix = file.text.replace("\r\n", "\n");
-            let (how, help) = match () {
-                _ if file.bytes != file.text.as_bytes() && agrees(file.text.as_bytes()) => {
-                    (": only its encoding differs", "save it as UTF-8 with no byte order mark")
+        let mut state = Sha256::new();
+        let mut expected = self.lines.iter();
+        for file in self.files(format) {
+            let (bytes, text) = self.directory.contents(file);
+            state = if is_running { state.chain_update(&file.name) } else { Sha256::new() };
+            if is_running && text.lines().next().is_some_and(|line| line.contains("atlas:sum ignore")) {
+                continue;
+            }
+            match expected.next() {
+                Some(line) if line.name == file.name => self.compare(file, line, &state)?,
+                Some(line) if self.directory.find(line.name).is_none() => return Err(removed(line)),
+                _ => {
+                    return Err(mismatch(
+                        text.span(),
+                        format!("`{}` is not in `{}` at its place", file.name, self.name),
+                    ));
                 }
-                _ if agrees(unix.as_bytes()) || agrees(unix.replace('\n', "\r\n").as_bytes()) => (
-                    ": only line endings differ",
-                    "put `*.sql text eol=lf` in `.gitattributes`, so that every checkout has the same bytes",
-                ),
-                _ => ("", REHASH),
-            };
-            let message = format!("`{}` has changed since it was hashed{how}", file.name);
-            return Err(mismatch(file.text.span(), message)
+            }
+            state.update(bytes);
+        }
+        if let Some(line) = expected.next() {
+            return Err(removed(line));
+        }
+        let entry = |Line { name, hash, .. }: &Line<'_>| {
+            if is_running { format!("{name}{hash}") } else { format!("{name} h1:{hash}\n") }
+        };
+        if encode(Sha256::new_with_prefix(self.lines.iter().map(entry).collect::<String>()))
+            != self.total.hash
+        {
+            return Err(mismatch(
+                self.total.span,
+                format!("the first line of `{}` does not agree with the others", self.name),
+            ));
+        }
+        Ok(())
+    }
+
+    /// The files that the sum should cover, in its order.
+    fn files(&self, format: Format) -> Vec<&'a File> {
+        let directory = self.directory;
+        let ending_in =
+            |suffix: &str| directory.top_files().filter(|file| file.name.ends_with(suffix)).collect();
+        match format {
+            _ if self.name == "ptah.sum" => {
+                directory.files().filter(|file| formats::is_ptah_file(file)).collect()
+            }
+            Format::GolangMigrate | Format::Ptah
+                if self.lines.iter().all(|line| line.name.ends_with(".up.sql")) =>
+            {
+                ending_in(".up.sql")
+            }
+            // Atlas has an order of its own for these, and leaves out what a baseline replaces.
+            Format::Flyway => {
+                let listed: HashSet<&str> = self.lines.iter().map(|line| line.name).collect();
+                let has_baseline = directory.files().any(|file| file.base_name().starts_with('B'));
+                let is_missing = |file: &&File| {
+                    !has_baseline && !listed.contains(file.name.as_str()) && formats::is_flyway_up(file)
+                };
+                self.lines
+                    .iter()
+                    .filter_map(|line| directory.find(line.name))
+                    .chain(directory.files().filter(is_missing))
+                    .collect()
+            }
+            _ => ending_in(".sql"),
+        }
+    }
+
+    fn compare(&self, file: &File, line: &Line<'_>, state: &Sha256) -> Result<(), Diagnostic> {
+        let (bytes, text) = self.directory.contents(file);
+        let agrees = |bytes: &[u8]| encode(state.clone().chain_update(bytes)) == line.hash;
+        if agrees(bytes) {
+            return Ok(());
+        }
+        let changed = |how: &str| {
+            mismatch(text.span(), format!("`{}` has changed since it was hashed{how}", file.name))
                 .label("this file")
                 .related(line.span, "its hash")
-                .help(help));
-        }
-        state.update(&file.bytes);
+        };
+        let unix = text.replace("\r\n", "\n");
+        Err(if agrees(text.as_bytes()) {
+            changed(": only its encoding differs").help("save it as UTF-8 with no byte order mark")
+        } else if agrees(unix.as_bytes()) || agrees(unix.replace('\n', "\r\n").as_bytes()) {
+            changed(": only line endings differ").help(
+                "put `*.sql text eol=lf` in `.gitattributes`, so that every checkout has the same bytes",
+            )
+        } else {
+            changed("")
+        })
     }
-    if let Some(line) = expected.next() {
-        return Err(removed(line));
-    }
-    let whole = listed
-        .iter()
-        .fold(Sha256::new(), |state, line| state.chain_update(line.name).chain_update(line.hash));
-    if encode(whole) != total.hash {
-        return Err(mismatch(
-            total.span,
-            "the first line of `atlas.sum` does not agree with the others".into(),
-        )
-        .help("a merge can do that; run `atlas migrate hash`"));
-    }
-    Ok(())
-}
-
-fn parse(sum: &MappedText) -> Result<Vec<Line<'_>>, Diagnostic> {
-    let parse_line = |(offset, line): (usize, _)| {
-        let line = str::trim_end(line);
-        let span = sum.span_of(offset..offset + line.len());
-        let (name, hash) = line.rsplit_once("h1:").ok_or_else(|| {
-            Diagnostic::error(Code::ChecksumMismatch, span, "expected a file's name and `h1:<hash>`")
-                .help(REHASH)
-        })?;
-        Ok(Line { name: name.trim(), hash, span })
-    };
-    lines(sum).filter(|(_, line)| !line.trim().is_empty()).map(parse_line).collect()
 }
 
 fn encode(state: Sha256) -> String {

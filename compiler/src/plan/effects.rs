@@ -32,8 +32,8 @@ pub(super) struct Reach(BTreeMap<usize, bool>);
 
 impl Reach {
     pub fn of(suite: &Suite) -> Reach {
-        let scripts = suite.scripts.iter().enumerate().filter_map(|(id, script)| {
-            let changes = script.all_statements().flat_map(|statement| &statement.server_changes);
+        let scripts = (0..suite.scripts.len()).filter_map(|id| {
+            let changes = suite.statements(ScriptId(id)).flat_map(|statement| &statement.server_changes);
             Some((id, changes.map(|change| change.is_latent).max()?))
         });
         Reach(scripts.collect())
@@ -56,9 +56,7 @@ impl Reach {
         isolation: Isolation,
     ) -> Option<Solitude> {
         let changes_server = |step: &Step| match &step.action {
-            Action::Migrate { route, .. } => {
-                route.runs().iter().any(|run| self.0.range(run.clone()).next().is_some())
-            }
+            Action::Apply(route) => route.runs().iter().any(|run| self.0.range(run.clone()).next().is_some()),
             _ => step.statements().iter().any(|statement| !statement.server_changes.is_empty()),
         };
         if steps.iter().any(changes_server) {

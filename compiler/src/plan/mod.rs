@@ -17,7 +17,7 @@ pub use effects::Solitude;
 pub use itinerary::Task;
 pub use rounds::Round;
 
-use crate::ir::{Action, Case, Route, ScriptId, Subject, Suite, TargetId};
+use crate::ir::{Action, Case, Recipes, Route, ScriptId, Subject, Suite, TargetId};
 use effects::Reach;
 
 pub type StateId = NodeIndex;
@@ -68,13 +68,8 @@ pub struct Start {
 
 pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
     let reach = Reach::of(&suite);
-    let mut states = States {
-        graph: DiGraph::new(),
-        reach: &reach,
-        roots: HashMap::new(),
-        children: HashMap::new(),
-        chains: HashMap::new(),
-    };
+    let mut states =
+        States { graph: DiGraph::new(), reach: &reach, roots: HashMap::new(), recipes: Recipes::default() };
     let starts: Vec<_> =
         suite.cases.iter().map(|case| (!case.is_skipped).then(|| states.start(case, isolation))).collect();
     let states = states.graph;
@@ -88,10 +83,7 @@ struct States<'a> {
     graph: DiGraph<State, ()>,
     reach: &'a Reach,
     roots: HashMap<TargetId, StateId>,
-    children: HashMap<(StateId, ScriptId), StateId>,
-    /// The states along a run of scripts, by where the run starts. A case then finds its state
-    /// without walking the history again.
-    chains: HashMap<(StateId, usize), Vec<StateId>>,
+    recipes: Recipes<StateId>,
 }
 
 impl States<'_> {
@@ -103,7 +95,7 @@ impl States<'_> {
         let mut folded_steps = 0;
         for step in &case.steps {
             match &step.action {
-                Action::Migrate { route, .. } => state = self.follow(state, route),
+                Action::Apply(route) => state = self.follow(state, route),
                 Action::Log(_) => {}
                 _ => break,
             }
@@ -113,21 +105,8 @@ impl States<'_> {
         Start { state, folded_steps, solitude }
     }
 
-    fn follow(&mut self, mut state: StateId, route: &Route) -> StateId {
-        for run in route.runs() {
-            let key = (state, run.start);
-            let mut chain = self.chains.remove(&key).unwrap_or_default();
-            for script in run.clone().skip(chain.len()) {
-                chain.push(self.child(chain.last().copied().unwrap_or(state), ScriptId(script)));
-            }
-            state = chain[run.len() - 1];
-            self.chains.insert(key, chain);
-        }
-        state
-    }
-
-    fn child(&mut self, parent: StateId, script: ScriptId) -> StateId {
-        *self.children.entry((parent, script)).or_insert_with(|| {
+    fn follow(&mut self, state: StateId, route: &Route) -> StateId {
+        self.recipes.follow(state, route, |parent, script| {
             let child = self.graph.add_node(State { script: Some(script), ..self.graph[parent] });
             self.graph.add_edge(parent, child, ());
             if self.reach.changes_server(script) {

@@ -10,17 +10,17 @@ use crate::text::MappedText;
 /// Each statement has the span of what it makes, so the engine's errors point there.
 pub fn create(schema: &Schema, engine: Engine) -> Vec<Statement> {
     let mut writer = Writer { engine, statements: Vec::new() };
-    for Namespace { name, span, comment } in &schema.namespaces {
+    for Namespace { name, span, comment } in schema.namespaces.values() {
         writer.push(*span, format!("CREATE SCHEMA IF NOT EXISTS {}", quote_name(name)));
         writer.comment(*span, format!("SCHEMA {}", quote_name(name)), comment);
     }
-    for Enum { name, span, values, comment } in &schema.enums {
+    for Enum { name, span, values, comment } in schema.enums.values() {
         writer
             .push(*span, format!("CREATE TYPE {name} AS ENUM ({})", list(values, |value| quote_text(value))));
         writer.comment(*span, format!("TYPE {name}"), comment);
     }
-    schema.tables.iter().for_each(|table| writer.table(table));
-    schema.tables.iter().for_each(|table| writer.finish_table(table));
+    schema.tables.values().for_each(|table| writer.table(table));
+    schema.tables.values().for_each(|table| writer.finish_table(table));
     writer.statements
 }
 
@@ -77,7 +77,7 @@ impl Writer {
         sql.push(&MappedText::computed(format!("\n){tail}"), *span));
         self.push_text(sql);
 
-        for Index { name: index, span, is_unique, key, comment } in &table.indexes {
+        for Index { name: index, span, is_unique, key, comment, .. } in &table.indexes {
             let unique = when(*is_unique, "UNIQUE ");
             let tail = format!("{}{}", nulls(key), self.storage_and_predicate(key));
             self.push(
@@ -126,9 +126,12 @@ impl Writer {
                     if *is_stored { "STORED" } else { "VIRTUAL" }
                 )
             }
-            Some(ColumnValue::Identity { is_always, start, increment }) => {
+            Some(ColumnValue::Identity { is_always, options }) => {
                 let mode = if *is_always { "ALWAYS" } else { "BY DEFAULT" };
-                format!(" GENERATED {mode} AS IDENTITY (START WITH {start} INCREMENT BY {increment})")
+                format!(
+                    " GENERATED {mode} AS IDENTITY{}",
+                    clause(" ", (!options.is_empty()).then(|| format!("({options})")))
+                )
             }
         };
         format!(
@@ -158,7 +161,7 @@ impl Writer {
         format!(
             "{}{rule}{}",
             label.unwrap_or_default(),
-            clause(" DEFERRABLE ", constraint.deferrable.as_ref())
+            constraint.extras.iter().map(|extra| format!(" {extra}")).collect::<String>()
         )
     }
 

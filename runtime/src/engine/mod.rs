@@ -94,6 +94,13 @@ pub trait Connection {
     /// `None` if the statement has no result columns, or if its rows are not kept.
     fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault>;
 
+    /// Sends statements as one query. A failure comes with the place of the one at fault.
+    fn execute_together(&mut self, statements: &[Statement], stop: &Stop) -> Result<(), (usize, Fault)> {
+        statements.iter().enumerate().try_for_each(|(at, statement)| {
+            self.execute(statement, Keep::Nothing, stop).map(drop).map_err(|fault| (at, fault))
+        })
+    }
+
     fn begin(&mut self, transaction: Transaction, stop: &Stop) -> Result<(), Fault>;
 
     fn commit(&mut self, stop: &Stop) -> Result<(), Fault>;

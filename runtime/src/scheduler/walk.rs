@@ -99,7 +99,7 @@ impl<'a> Walk<'a> {
 
     fn advance(&self, built: Built, id: ScriptId) -> Built {
         let (mut database, suite) = (built?, &self.run.plan.suite);
-        database.prepare(&mut suite[id].all_statements(), User::Script)?;
+        database.prepare(&mut suite.statements(id), User::Script)?;
         script::apply(&*database, suite, id, &self.run.stop())?;
         Ok(database)
     }

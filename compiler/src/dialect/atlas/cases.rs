@@ -72,7 +72,7 @@ fn compile_test(
     let Some([written_kind, name]) = test.labels(["kind", "name"]) else { return };
     match written_kind.value.as_str() {
         written if written == kind.name() => {}
-        written @ ("plan" | "script") if workspace.options.kind.is_none() => {
+        written @ "script" if workspace.options.kind.is_none() => {
             return test.refuse(&format!("`test \"{written}\"`"));
         }
         written if KINDS.contains(&written) => return,
@@ -85,7 +85,7 @@ fn compile_test(
             let help = if written.starts_with("migrat") {
                 "did you mean `migrate`?"
             } else {
-                "expected `schema` or `migrate`"
+                "expected `schema`, `migrate` or `plan`"
             };
             return session.report(error.help(help).suggest(written, KINDS));
         }
@@ -176,6 +176,8 @@ fn compile_case(
     let (is_skipped, is_parallel) = (test.flag("skip"), test.flag("parallel"));
     let subject = workspace.subject(kind, span);
     let mut commands = Commands::new(workspace, kind, is_skipped);
-    let steps = test.block.body.blocks.iter().filter_map(|block| commands.step(test.enter(block))).collect();
-    Some(Case { name, span, parameters, is_skipped, is_parallel, subject: subject?, steps })
+    let steps: Vec<_> =
+        test.block.body.blocks.iter().filter_map(|block| commands.step(test.enter(block))).collect();
+    let is_whole = steps.len() == test.block.body.blocks.len() && !test.block.body.is_broken;
+    Some(Case { is_whole, name, span, parameters, is_skipped, is_parallel, subject: subject?, steps })
 }

@@ -1,9 +1,12 @@
 //! The commands of a case, each of which becomes a step.
 
+use std::path::PathBuf;
+
 use planc_stdlib::rows::Layout;
 use planc_stdlib::{Pattern, Type, Value};
 
-use super::workspace::Workspace;
+use super::workspace::{Location, Workspace};
+use super::{desired, plans};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Late, Reader, Shape};
 use crate::host::{PathKind, resolve};
@@ -13,8 +16,10 @@ use crate::options::Kind;
 use crate::source::Spanned;
 use crate::syntax::sql::{self, Split};
 
-const COMMANDS: Shape =
-    Shape { attributes: "skip parallel for_each", blocks: "exec catch assert log external cleanup migrate" };
+const COMMANDS: Shape = Shape {
+    attributes: "skip parallel for_each",
+    blocks: "exec catch assert log external cleanup migrate schema apply",
+};
 const EXEC: Shape = Shape::attributes("sql* format output match");
 const CATCH: Shape = Shape::attributes("sql* error");
 const ASSERT: Shape = Shape::attributes("sql* error_message");
@@ -22,6 +27,8 @@ const LOG: Shape = Shape::attributes("message*");
 const EXTERNAL: Shape = Shape::attributes("program* working_dir output match");
 const CLEANUP: Shape = Shape::attributes("sql*");
 const MIGRATE: Shape = Shape::attributes("to*");
+
+const WITH_URL: Shape = Shape::attributes("url*");
 
 type Command = Option<(Action, Expectation)>;
 
@@ -31,11 +38,15 @@ pub struct Commands<'w, 'a> {
     is_skipped: bool,
     /// Where the `migrate` commands so far have led.
     position: Option<Position>,
+    /// The file that holds the schema that the case has now.
+    schema: Option<PathBuf>,
+    /// No command so far can have made anything.
+    is_database_empty: bool,
 }
 
 impl<'w, 'a> Commands<'w, 'a> {
     pub fn new(workspace: &'w mut Workspace<'a>, kind: Kind, is_skipped: bool) -> Self {
-        Commands { workspace, kind, is_skipped, position: None }
+        Commands { workspace, kind, is_skipped, position: None, schema: None, is_database_empty: true }
     }
 
     pub fn step(&mut self, command: Reader<'_>) -> Option<Step> {
@@ -48,11 +59,16 @@ impl<'w, 'a> Commands<'w, 'a> {
             "external" => (EXTERNAL, Self::external),
             "cleanup" => (CLEANUP, Self::cleanup),
             "migrate" if self.kind == Kind::Migrate => (MIGRATE, Self::migrate),
+            "schema" if self.kind == Kind::Plan => (WITH_URL, Self::schema),
+            "apply" if self.kind == Kind::Plan => (WITH_URL, Self::apply),
             other => {
                 let unknown = || COMMANDS.unknown_block(name, &format!("in a {} test", self.kind.name()));
                 match other {
                     "script" | "dataset" => command.refuse(&format!("the `{other}` command")),
                     "migrate" => command.session.report(unknown().help("it belongs in `test \"migrate\"`")),
+                    "schema" | "apply" => {
+                        command.session.report(unknown().help("it belongs in `test \"plan\"`"))
+                    }
                     _ => command.session.report(unknown()),
                 }
                 return None;
@@ -60,6 +76,7 @@ impl<'w, 'a> Commands<'w, 'a> {
         };
         command.labels([]);
         let (action, expectation) = compile(self, command.check(shape))?;
+        self.is_database_empty &= matches!(action, Action::Log(_) | Action::Defer(_));
         Some(Step { name: name.value.clone(), span: name.span, action, expectation })
     }
 
@@ -126,21 +143,42 @@ impl<'w, 'a> Commands<'w, 'a> {
         Some((Action::Run { program, folder }, expectation))
     }
 
+    fn location(&self, command: Reader<'_>) -> Option<Location> {
+        let url = command.string("url")?;
+        self.workspace.locate(&self.workspace.project.folder, &url.value, Some(url.span))
+    }
+
+    fn schema(&mut self, command: Reader<'_>) -> Command {
+        if !self.is_database_empty {
+            command.refuse("`schema` after a command that may have changed the database");
+            return None;
+        }
+        let location = self.location(command)?;
+        self.schema = Some(location.path.clone());
+        Some((Action::Apply(desired::load_from(self.workspace, &[location])?), Expectation::Succeeds))
+    }
+
+    fn apply(&mut self, command: Reader<'_>) -> Command {
+        let plan = self.location(command)?.path;
+        let route = plans::load(self.workspace, &plan, command.span("url"), self.schema.take().as_deref())?;
+        Some((Action::Apply(route), Expectation::Succeeds))
+    }
+
     fn migrate(&mut self, command: Reader<'_>) -> Command {
         let history = self.workspace.history(Some(command.block.header()));
         let (mut to, history) = (command.string("to")?, history?);
         // `to = 001` is the number 1, but the user means the digits.
         let written = command.session.text(to.span);
-        if written.bytes().all(|byte| byte.is_ascii_digit()) && history.find(&to).is_err() {
+        if written.bytes().all(|byte| byte.is_ascii_digit()) && history.find(&to.value, None).is_err() {
             to.value = written;
         }
-        let action = history.find(&to).and_then(|position| {
-            let route = history.route(self.position, position).map_err(|message| {
+        let action = history.find(&to.value, Some(to.span)).and_then(|position| {
+            let route = history.route(self.position, position, self.workspace.suite).map_err(|message| {
                 Diagnostic::error(Code::BackwardMigration, to.span, message)
                     .help("a case can only migrate forward")
             })?;
             self.position = Some(position);
-            Ok(Action::Migrate { version: history.version(position).to_owned(), route })
+            Ok(Action::Apply(route))
         });
         let action = action.unwrap_or_else(|error| {
             let reason = Spanned::new(error.message.clone(), to.span);

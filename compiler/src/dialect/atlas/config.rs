@@ -10,7 +10,7 @@ use super::definitions::{Definitions, Inputs, check_labels};
 use super::dev::Sources;
 use crate::diagnostic::{Code, Diagnostic, closest, join_names};
 use crate::eval::{Bindings, Evaluator, Outside, Reader, Shape};
-use crate::options::{Kind, Options};
+use crate::options::{Format, Kind, Options, TxMode};
 use crate::session::Session;
 use crate::source::Spanned;
 use crate::syntax::hcl::{Block, Parsed};
@@ -164,11 +164,16 @@ impl<'a> Config<'a> {
         })
     }
 
-    pub fn migration_format(&self) -> Option<Spanned<&'static str>> {
-        self.read_env(|env| {
-            env.block("migration")?
-                .word("format", &["atlas", "golang-migrate", "goose", "flyway", "liquibase", "dbmate"])
-        })
+    pub fn migration_format(&self) -> Option<Format> {
+        let formats = ["atlas", "golang-migrate", "goose", "flyway", "liquibase", "dbmate"];
+        Format::parse(self.read_env(|env| env.block("migration")?.word("format", &formats))?.value).ok()?
+    }
+
+    pub fn tx_mode(&self) -> Option<TxMode> {
+        self.read_env(|env| env.block("migration")?.word("tx_mode", &["file", "all", "none"]))?
+            .value
+            .parse()
+            .ok()
     }
 
     /// The env's own attributes that have one of these names.
@@ -183,7 +188,7 @@ impl<'a> Config<'a> {
     /// An env's `test` block replaces the file's, whole.
     pub fn listing(&self, kind: Kind) -> Listing {
         let read = |test: Reader<'_>| {
-            let listing = test.check(TEST).block(kind.name())?.check(LISTING);
+            let listing = test.check(TEST).block(kind.listing())?.check(LISTING);
             let vars = listing.entries("vars");
             let is_partial = vars.is_none() && listing.is_set("vars");
             let values = vars

@@ -8,28 +8,44 @@ use super::workspace::{Location, Workspace};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::host::{PathKind, file_name};
 use crate::ir::{Engine, Route, Script, ScriptKind};
-use crate::migrations::Header;
+use crate::migrations::{Header, lines};
 use crate::project::is_test_file;
-use crate::source::{Span, Spanned};
+use crate::source::Span;
 
 /// The scripts that make the schema. `needed_at` is blamed if the project has none.
 pub fn load(workspace: &mut Workspace<'_>, needed_at: Option<Span>) -> Option<Route> {
     let locations = find(workspace, needed_at)?;
-    let engine = workspace.database()?.engine;
-    if let [location] = &locations[..]
-        && is_migration_directory(workspace, location)
-    {
-        let version = location
-            .version
-            .clone()
-            .zip(location.span.or(needed_at))
-            .map(|(version, span)| Spanned::new(version, span));
-        let route = workspace.directory(location)?.replay(version.as_ref());
-        return workspace.session.accept(route.map_err(|error| error.recode(Code::InvalidValue)));
-    }
+    load_from(workspace, &locations)
+}
 
+pub fn load_from(workspace: &mut Workspace<'_>, locations: &[Location]) -> Option<Route> {
+    let key: Vec<_> =
+        locations.iter().map(|location| (location.path.clone(), location.version.clone())).collect();
+    if !workspace.schemas.contains_key(&key) {
+        let route = match locations {
+            [location] if is_migration_directory(workspace, location) => replay(workspace, location),
+            _ => read_files(workspace, locations),
+        };
+        workspace.schemas.insert(key.clone(), route);
+    }
+    workspace.schemas[&key].clone()
+}
+
+fn replay(workspace: &mut Workspace<'_>, location: &Location) -> Option<Route> {
+    let history = workspace.directory(location)?;
+    let end = match &location.version {
+        Some(version) => Some(workspace.session.accept(
+            history.find(version, location.span).map_err(|error| error.recode(Code::InvalidValue)),
+        )?),
+        None => history.last(),
+    };
+    end.map_or(Some(Route::default()), |end| history.route(None, end, workspace.suite).ok())
+}
+
+fn read_files(workspace: &mut Workspace<'_>, locations: &[Location]) -> Option<Route> {
+    let engine = workspace.database()?.engine;
     let mut files = Vec::new();
-    for location in &locations {
+    for location in locations {
         files.extend(schema_files(workspace, location)?);
     }
     let scripts = match files.iter().partition::<Vec<_>, _>(|path| has_extension(path, "hcl")) {
@@ -59,6 +75,17 @@ fn find(workspace: &Workspace<'_>, needed_at: Option<Span>) -> Option<Vec<Locati
     let project = workspace.describe();
     let (message, help) = match conventional.len() {
         1 => return Some(conventional),
+        0 if let Some(outer) = workspace.project.folder.parent().filter(|outer| {
+            ["schema.sql", "schema.hcl"]
+                .iter()
+                .any(|name| workspace.session.host.kind(&outer.join(name)).is_some())
+        }) =>
+        {
+            (
+                format!("{project} has no desired schema, though `{}` has", workspace.session.display(outer)),
+                "a folder that holds `migrations/` or `models/` is a project of its own; name the schema with `--schema-file`",
+            )
+        }
         0 if workspace.convention("migrations").is_some() => (
             format!("{project} has no desired schema"),
             "to test the schema that the migrations build, pass `--schema-file migrations`",
@@ -78,15 +105,10 @@ fn find(workspace: &Workspace<'_>, needed_at: Option<Span>) -> Option<Vec<Locati
     None
 }
 
-fn is_migration_directory(
-    workspace: &Workspace<'_>,
-    Location { path, format, version, .. }: &Location,
-) -> bool {
+fn is_migration_directory(workspace: &Workspace<'_>, Location { path, is_history, .. }: &Location) -> bool {
     let host = workspace.session.host;
-    let is_marked = format.is_some()
-        || version.is_some()
-        || file_name(path) == "migrations"
-        || host.kind(&path.join("atlas.sum")).is_some();
+    let is_marked =
+        *is_history || file_name(path) == "migrations" || host.kind(&path.join("atlas.sum")).is_some();
     is_marked && host.kind(path) == Some(PathKind::Folder)
 }
 
@@ -117,7 +139,14 @@ fn schema_files(workspace: &Workspace<'_>, Location { path, span, .. }: &Locatio
 fn sql_script(workspace: &Workspace<'_>, path: &std::path::Path, engine: Engine) -> Option<Script> {
     let session = workspace.session;
     let text = session.accept(session.read(path, None))?;
-    let header = Header::read(session, &text);
+    // `pg_dump` puts these commands for psql around its output.
+    let mut sql = text.slice(0..0);
+    for (offset, line) in lines(&text)
+        .filter(|(_, line)| !line.starts_with("\\restrict ") && !line.starts_with("\\unrestrict "))
+    {
+        sql.push(&text.slice(offset..offset + line.len()));
+    }
+    let header = Header::read(session, &sql);
     if let Some(import) = header.get("import") {
         return workspace.refuse(
             Code::Unsupported,

@@ -6,6 +6,7 @@ mod config;
 mod definitions;
 mod desired;
 mod dev;
+mod plans;
 mod schema;
 mod workspace;
 
@@ -21,6 +22,7 @@ use crate::session::Session;
 use crate::source::Spanned;
 use config::{Config, Listing};
 use definitions::declared_variables;
+pub use plans::{PlanStamp, Stamp, stamp};
 use workspace::Workspace;
 
 pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], suite: &mut Suite) {
@@ -28,9 +30,18 @@ pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], s
     for project in projects {
         let is_free = |path: &PathBuf| Kind::ALL.iter().any(|&kind| !claimed.contains(&(path.clone(), kind)));
         let has_tests = project.picked.iter().chain(&project.found).any(is_free);
-        if has_tests || (project.is_whole && (project.config.is_some() || options.is_thorough)) {
+        if has_tests
+            || !project.directories.is_empty()
+            || (project.is_whole && (project.config.is_some() || options.is_thorough))
+        {
             compile_project(session, options, project, &mut claimed, suite);
         }
+    }
+    for path in projects.iter().flat_map(|project| &project.look_alikes) {
+        let unread = Kind::ALL.into_iter().filter(|&kind| {
+            options.kind.is_none_or(|only| only == kind) && !claimed.contains(&(path.clone(), kind))
+        });
+        unread.for_each(|kind| warn_if_unlisted(session, path, kind));
     }
     if let Some(env) =
         options.env.as_ref().filter(|_| projects.iter().all(|project| project.config.is_none()))
@@ -41,8 +52,12 @@ pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], s
             format!("`--env {env}` needs an `atlas.hcl`, and none was found"),
         ));
     }
-    let declared: BTreeSet<String> =
-        session.hcl_files().iter().flat_map(|file| declared_variables(file)).collect();
+    let declared: BTreeSet<String> = session
+        .hcl_files()
+        .iter()
+        .flat_map(|file| declared_variables(file))
+        .chain(session.noted_variables())
+        .collect();
     for name in options.variables.keys().filter(|name| !declared.contains(*name)) {
         session.report(definitions::unused(name, None, &declared));
     }
@@ -91,6 +106,12 @@ fn compile_project(
         // What no case needs cannot be wrong for being beyond planc.
         session.tolerating(Code::Unsupported, || workspace.load_the_rest());
     }
+    project.directories.iter().for_each(|directory| workspace.load_directory(directory));
+    // A flag that names nothing is a mistake, though no case may need it.
+    workspace.locations(
+        &[Vec::from_iter(options.migrations_dir.clone()), options.schema_files.clone()].concat(),
+        &[],
+    );
     // The kinds were compiled one after the other, but reports go by file and line.
     let named = project.picked.iter().chain(project.found.iter().filter(|path| read.contains(*path)));
     let mut ranks = HashMap::new();
@@ -122,10 +143,13 @@ fn warn_if_unlisted(session: &Session<'_>, path: &Path, kind: Kind) {
     let Ok(file) = session.peek_hcl(path, None) else { return };
     if let Some(case) = file.body.blocks("test").find(|case| case.label(0) == Some(kind.name())) {
         let message = format!("the {} tests of this file do not run", kind.name());
-        let help = format!(
-            "add the file to `test.{}.src` in `atlas.hcl`, or name it on the command line",
-            kind.name()
-        );
+        let help = match is_test_file(path) {
+            true => format!(
+                "add the file to `test.{}.src` in `atlas.hcl`, or name it on the command line",
+                kind.listing()
+            ),
+            false => "a test file's name ends in `.test.hcl`".into(),
+        };
         session.report(Diagnostic::warning(Code::UnlistedTests, case.header(), message).help(help));
     }
 }

@@ -3,7 +3,7 @@
 //! Each part is worked out when a case first needs it. `None` is a mistake that has been reported.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use planc_stdlib::url::{Url, decode};
@@ -13,8 +13,8 @@ use super::dev::{self, DevDatabase};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::host::{PathKind, resolve};
 use crate::ir::{Engine, Route, Script, ScriptKind, Subject, Suite, TargetId};
-use crate::migrations::{self, History};
-use crate::options::{Kind, Options};
+use crate::migrations::{self, Deployment, History};
+use crate::options::{Format, Kind, Options};
 use crate::project::Project;
 use crate::session::Session;
 use crate::source::{Span, Spanned};
@@ -30,6 +30,8 @@ pub struct Workspace<'a> {
     database: Option<Option<Database>>,
     schema: Option<Option<Route>>,
     history: Option<Option<Rc<History>>>,
+    /// The schemas that have been read, by where they lie.
+    pub schemas: HashMap<Vec<(PathBuf, Option<String>)>, Option<Route>>,
     directories: HashMap<PathBuf, Option<Rc<History>>>,
 }
 
@@ -37,13 +39,15 @@ pub struct Workspace<'a> {
 pub struct Database {
     pub target: TargetId,
     pub engine: Engine,
-    baseline: Route,
+    pub baseline: Route,
 }
 
 /// A `file://` URL or a plain path, resolved.
 pub struct Location {
     pub path: PathBuf,
-    pub format: Option<String>,
+    pub format: Option<Format>,
+    /// The URL says that it is a migration directory.
+    pub is_history: bool,
     pub version: Option<String>,
     /// `None` for a flag or a convention.
     pub span: Option<Span>,
@@ -67,6 +71,7 @@ impl<'a> Workspace<'a> {
             schema: None,
             history: None,
             directories: HashMap::new(),
+            schemas: HashMap::new(),
         }
     }
 
@@ -74,7 +79,7 @@ impl<'a> Workspace<'a> {
     pub fn subject(&mut self, kind: Kind, needed_at: Span) -> Option<Subject> {
         let Database { target, baseline, .. } = self.database()?;
         let setup = match kind {
-            Kind::Migrate => baseline,
+            Kind::Migrate | Kind::Plan => baseline,
             Kind::Schema => baseline.then(&self.schema(Some(needed_at))?),
         };
         Some(Subject::Database { target, setup })
@@ -83,7 +88,37 @@ impl<'a> Workspace<'a> {
     /// Reads the schema and the migrations, if the project has them and no case has asked.
     pub fn load_the_rest(&mut self) {
         self.history(None);
-        self.schema(None);
+        let schema = self.schema(None);
+        self.rehearse(schema);
+    }
+
+    /// Reads a migration directory that a path names, with the env's settings if it is the env's.
+    pub fn load_directory(&mut self, path: &Path) {
+        let configured =
+            self.config.and_then(|config| config.urls("migration.dir")).flatten().unwrap_or_default();
+        let is_configured = configured.iter().any(|url| {
+            crate::project::local_path(&self.project.folder, url.value.split('?').next().unwrap_or_default())
+                == path
+        });
+        if is_configured {
+            self.history(None);
+        }
+        self.directory(&Location {
+            path: path.to_owned(),
+            format: self.options.dir_format,
+            is_history: true,
+            version: None,
+            span: None,
+        });
+    }
+
+    fn rehearse(&mut self, routes: impl IntoIterator<Item = Route>) {
+        for route in routes {
+            let database = self.database();
+            self.suite.rehearsals.extend(database.map(|Database { target, baseline, .. }| {
+                Subject::Database { target, setup: baseline.then(&route) }
+            }));
+        }
     }
 
     fn schema(&mut self, needed_at: Option<Span>) -> Option<Route> {
@@ -108,7 +143,7 @@ impl<'a> Workspace<'a> {
             (_, Some(config)) if config.is_broken => return None,
             (_, Some(config)) if let Some(urls) = config.urls("dev") => match &urls?[..] {
                 // `getenv` of a variable that is not set.
-                [url] if url.value.is_empty() && choice.is_some() => None,
+                [url] if url.value.is_empty() && (choice.is_some() || self.options.is_thorough) => None,
                 [url] => Some(dev::read(
                     self.session,
                     self.config,
@@ -140,7 +175,11 @@ impl<'a> Workspace<'a> {
                 );
             }
             (Some(choice), configured) if dev_url.is_none() => target::choose(choice, configured),
-            (_, configured) => configured.unwrap_or(target::default_for(Engine::Sqlite)),
+            (_, Some(configured)) => configured,
+            (_, None) => {
+                self.suite.assumes_engine = true;
+                target::default_for(self.options.assumed_engine.unwrap_or(Engine::Sqlite))
+            }
         };
         let engine = target.engine();
         let baseline = baseline.filter(|_| configured_engine == Some(engine)).map(|text| {
@@ -178,25 +217,36 @@ impl<'a> Workspace<'a> {
                 return None;
             }
         };
-        let configured = || self.config?.migration_format().map(|format| format.value.to_owned());
-        location.format = self.options.dir_format.clone().or(location.format).or_else(configured);
+        if location.version.is_some() {
+            return self.refuse(
+                Code::InvalidValue,
+                location.span,
+                "`?version=` belongs in a schema's URL; a case names its versions with `migrate`",
+            );
+        }
+        location.format =
+            self.options.dir_format.or(location.format).or_else(|| self.config?.migration_format());
         self.directory(&location)
     }
 
     pub fn directory(&mut self, location: &Location) -> Option<Rc<History>> {
-        let engine = self.database()?.engine;
-        if let Some(format) =
-            location.format.as_ref().filter(|format| !["atlas", "auto"].contains(&format.as_str()))
-        {
-            return self.refuse(
-                Code::Unsupported,
-                location.span,
-                &format!("planc does not read migrations of format `{format}`"),
-            );
+        if let Some(known) = self.directories.get(&location.path) {
+            return known.clone();
         }
-        let load =
-            || migrations::load(self.session, &location.path, location.span, engine, self.suite).map(Rc::new);
-        self.directories.entry(location.path.clone()).or_insert_with(load).clone()
+        let deployment = Deployment {
+            engine: self.database()?.engine,
+            format: location.format,
+            tx_mode: self.options.tx_mode.or_else(|| self.config?.tx_mode()).unwrap_or_default(),
+            variables: &self.options.variables,
+            skips_foreign: self.options.allowed.contains(&Code::ForeignMigration),
+        };
+        let history = migrations::load(self.session, &location.path, location.span, &deployment, self.suite)
+            .map(Rc::new);
+        self.directories.insert(location.path.clone(), history.clone());
+        let history = history?;
+        let ups = history.ups(self.suite);
+        self.rehearse(ups.into_iter().chain(history.downs().filter(|_| self.options.is_thorough)));
+        Some(history)
     }
 
     /// The places that a flag names, or else the first of the env's attributes that is set.
@@ -224,11 +274,18 @@ impl<'a> Workspace<'a> {
 
     pub fn convention(&self, name: &str) -> Option<Location> {
         let path = self.project.folder.join(name);
-        self.session.host.kind(&path).map(|_| Location { path, format: None, version: None, span: None })
+        self.session.host.kind(&path).map(|_| Location {
+            path,
+            format: None,
+            is_history: false,
+            version: None,
+            span: None,
+        })
     }
 
-    fn locate(&self, base: &std::path::Path, written: &str, span: Option<Span>) -> Option<Location> {
-        let mut location = Location { path: resolve(base, written), format: None, version: None, span };
+    pub fn locate(&self, base: &Path, written: &str, span: Option<Span>) -> Option<Location> {
+        let mut location =
+            Location { path: resolve(base, written), format: None, is_history: false, version: None, span };
         if let Some(url) = Url::parse(written) {
             if url.scheme != "file" {
                 return self.refuse(
@@ -240,8 +297,18 @@ impl<'a> Workspace<'a> {
             location.path =
                 resolve(base, decode(written["file://".len()..].split('?').next().unwrap_or_default()));
             for (key, value) in url.parameters() {
+                location.is_history = true;
                 match key.as_str() {
-                    "format" => location.format = Some(value),
+                    "format" => match Format::parse(&value) {
+                        Ok(format) => location.format = format,
+                        Err(message) => {
+                            return self.refuse(
+                                Code::InvalidValue,
+                                span,
+                                &format!("there is no format `{value}`: {message}"),
+                            );
+                        }
+                    },
                     "version" => location.version = Some(value),
                     _ => {
                         return self.refuse(

@@ -1,10 +1,14 @@
 //! SQL as tokens and statements. Statements are cut, never rewritten.
 
+mod cursor;
 mod lexer;
+mod normal;
 mod split;
 
+pub use cursor::{Cursor, Ident, MAX_NAME_BYTES, Qualified};
 pub use lexer::{Kind, Token, tokens};
-pub use split::{Split, split, split_at};
+pub use normal::{mentions, normal_name, rename};
+pub use split::{Split, split, split_at, split_plain, split_query};
 
 /// A name in double quotes, as both engines read it.
 pub fn quote_name(name: &str) -> String {

@@ -14,14 +14,38 @@ pub struct Split {
     pub errors: Vec<Diagnostic>,
 }
 
+/// What a tool understands besides SQL.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+enum Extras {
+    None,
+    CopyInput,
+    /// `DELIMITER` lines too.
+    Delimiters,
+}
+
 pub fn split(text: &MappedText, engine: Engine) -> Split {
     split_at(text, engine, ";")
 }
 
-/// `\n`, `\r` and `\t` in the delimiter are escapes. A `DELIMITER` line changes it.
+/// As Atlas cuts. `\n`, `\r` and `\t` in the delimiter are escapes, and a `DELIMITER` line changes it.
 pub fn split_at(text: &MappedText, engine: Engine, delimiter: &str) -> Split {
+    cut(text, engine, delimiter, Extras::Delimiters)
+}
+
+pub fn split_plain(text: &MappedText, engine: Engine) -> Split {
+    cut(text, engine, ";", Extras::CopyInput)
+}
+
+/// The statements of a text that is sent as one query.
+pub fn split_query(text: &MappedText, engine: Engine) -> Split {
+    let mut split = cut(text, engine, ";", Extras::None);
+    split.statements.iter_mut().skip(1).for_each(|statement| statement.is_joined = true);
+    split
+}
+
+fn cut(text: &MappedText, engine: Engine, delimiter: &str, extras: Extras) -> Split {
     let out = Split { statements: Vec::new(), errors: Vec::new() };
-    let mut splitter = Splitter { text, engine, delimiter: String::new(), at: 0, out };
+    let mut splitter = Splitter { text, engine, extras, delimiter: String::new(), at: 0, out };
     splitter.set_delimiter(delimiter);
     while splitter.skip_to_statement() {
         splitter.statement();
@@ -32,6 +56,7 @@ pub fn split_at(text: &MappedText, engine: Engine, delimiter: &str) -> Split {
 struct Splitter<'t> {
     text: &'t MappedText,
     engine: Engine,
+    extras: Extras,
     delimiter: String,
     at: usize,
     out: Split,
@@ -75,7 +100,10 @@ impl<'t> Splitter<'t> {
                     ));
                 }
                 self.at = token.range().end;
-            } else if token.is("delimiter") && self.text[token.range().end..].starts_with(' ') {
+            } else if self.extras == Extras::Delimiters
+                && token.is("delimiter")
+                && self.text[token.range().end..].starts_with(' ')
+            {
                 self.at = token.range().end;
                 let written = self.take_line().unwrap_or_default().trim();
                 match written.strip_prefix('\'').and_then(|inner| inner.strip_suffix('\'')).unwrap_or(written)
@@ -91,7 +119,7 @@ impl<'t> Splitter<'t> {
     }
 
     fn statement(&mut self) {
-        let start = self.at;
+        let (start, known_errors) = (self.at, self.out.errors.len());
         let mut shape = Shape::default();
         let mut end = self.text.len();
         while let Some(token) = self.peek() {
@@ -120,8 +148,11 @@ impl<'t> Splitter<'t> {
             _ => {}
         }
         let sql = self.text.slice(start..start + self.text[start..end].trim_end().len()).with_unix_newlines();
-        let input = shape.reads_input.then(|| self.copy_input());
-        self.out.statements.push(Statement::new(sql, input, self.engine));
+        let input = (shape.reads_input && self.extras >= Extras::CopyInput).then(|| self.copy_input());
+        let errors = &mut self.out.errors[known_errors..];
+        errors.iter_mut().for_each(|error| error.anchors.push(sql.span()));
+        let is_unbalanced = !errors.is_empty();
+        self.out.statements.push(Statement { is_unbalanced, ..Statement::new(sql, input, self.engine) });
     }
 
     /// The lines after `COPY … FROM stdin`, up to one that holds only `\.`.

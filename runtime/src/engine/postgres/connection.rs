@@ -24,6 +24,14 @@ pub struct PostgresConnection {
 }
 
 impl PostgresConnection {
+    fn admit(&self, statement: &Statement) -> Result<(), Fault> {
+        if statement.sql.contains('\0') {
+            return Err(Fault::Refused("the SQL holds a NUL character".into()));
+        }
+        let mut changes = statement.server_changes.iter().filter(|_| !self.cluster.is_private());
+        changes.try_for_each(|change| guard::admit(&self.cluster, change))
+    }
+
     fn interpret(&self, fault: Fault, sql: &str) -> Fault {
         let is_lost = || {
             matches!(self.client.rows("SELECT", &Stop::after(Duration::from_secs(1))), Err(Fault::Broken(_)))
@@ -47,13 +55,8 @@ impl PostgresConnection {
 
 impl Connection for PostgresConnection {
     fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
-        if !self.cluster.is_private() {
-            statement.server_changes.iter().try_for_each(|change| guard::admit(&self.cluster, change))?;
-        }
+        self.admit(statement)?;
         let sql: &str = &statement.sql;
-        if sql.contains('\0') {
-            return Err(Fault::Refused("the SQL holds a NUL character".into()));
-        }
         let mut words = tokens(sql, Engine::Postgres);
         let copies_out =
             words.next().is_some_and(|verb| verb.is("copy")) && words.any(|word| word.is("stdout"));
@@ -63,6 +66,39 @@ impl Connection for PostgresConnection {
             None => query(client, sql, keep).await,
         });
         result.map_err(|fault| self.interpret(fault, sql))
+    }
+
+    fn execute_together(&mut self, statements: &[Statement], stop: &Stop) -> Result<(), (usize, Fault)> {
+        if let [only] = statements {
+            return self.execute(only, Keep::Nothing, stop).map(drop).map_err(|fault| (0, fault));
+        }
+        statements
+            .iter()
+            .enumerate()
+            .try_for_each(|(at, statement)| self.admit(statement).map_err(|fault| (at, fault)))?;
+        let sql = statements.iter().map(|statement| &*statement.sql).collect::<Vec<_>>().join("\n");
+        let mut completed = 0;
+        let result = self.client.run(stop, async |client| {
+            let mut messages = pin!(client.simple_query_raw(&sql).await?);
+            while let Some(message) = messages.try_next().await? {
+                completed += usize::from(matches!(message, SimpleQueryMessage::CommandComplete(_)));
+            }
+            Ok(())
+        });
+        result.map_err(|fault| {
+            let (mut fault, mut at) = (self.interpret(fault, &sql), completed.min(statements.len() - 1));
+            // A syntax error anywhere comes before any statement has run.
+            if let Fault::Sql(error) = &mut fault
+                && let Some(offset) = &mut error.offset
+            {
+                at = 0;
+                while at + 1 < statements.len() && *offset > statements[at].sql.len() {
+                    *offset -= statements[at].sql.len() + 1;
+                    at += 1;
+                }
+            }
+            (at, fault)
+        })
     }
 
     fn begin(&mut self, _: Transaction, stop: &Stop) -> Result<(), Fault> {

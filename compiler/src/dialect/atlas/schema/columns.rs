@@ -59,6 +59,7 @@ impl Document<'_> {
             ty: ty?,
             is_nullable,
             value,
+            extras: Vec::new(),
         })
     }
 
@@ -123,7 +124,10 @@ fn identity_of(block: Reader<'_>) -> ColumnValue {
         is_always: block
             .word("generated", &["ALWAYS", "BY_DEFAULT"])
             .is_some_and(|mode| mode.value == "ALWAYS"),
-        start: block.integer("start").unwrap_or(1),
-        increment: block.integer("increment").unwrap_or(1),
+        options: [("start", "START WITH"), ("increment", "INCREMENT BY")]
+            .iter()
+            .filter_map(|(name, sql)| Some(format!("{sql} {}", block.integer(name)?)))
+            .collect::<Vec<_>>()
+            .join(" "),
     }
 }

@@ -54,7 +54,14 @@ impl Document<'_> {
         };
         let deferrable = keyword(block, "deferrable", &["INITIALLY_IMMEDIATE", "INITIALLY_DEFERRED"]);
         let name = text(block, "name").or(label).filter(|name| !name.is_empty());
-        Some(Constraint { name, span: block.block.header(), rule, deferrable, comment: comment(block) })
+        Some(Constraint {
+            name,
+            span: block.block.header(),
+            rule,
+            is_name_implicit: false,
+            extras: Vec::from_iter(deferrable.map(|mode| format!("DEFERRABLE {mode}"))),
+            comment: comment(block),
+        })
     }
 
     pub(super) fn index(&self, table: &Object, block: Reader<'_>) -> Option<Index> {
@@ -63,12 +70,14 @@ impl Document<'_> {
         let mut name = text(block, "name").unwrap_or(label.value.clone());
         // SQLite keeps these names for itself.
         if name.starts_with("sqlite_autoindex") {
-            name = key.parts.iter().fold(table.name.clone(), |name, part| match &part.operand {
-                Operand::Column(text) | Operand::Expression(text) => format!("{name}_{text}"),
-            });
+            name = key
+                .parts
+                .iter()
+                .fold(table.name.clone(), |name, part| format!("{name}_{}", part.operand.text()));
         }
         Some(Index {
             name,
+            is_name_implicit: false,
             span: block.block.header(),
             is_unique: block.flag("unique"),
             key,

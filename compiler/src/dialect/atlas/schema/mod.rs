@@ -82,8 +82,21 @@ pub fn read(
     for (object, block) in declared {
         match object.kind {
             ObjectKind::Schema => document.namespace(object, block.check(NAMESPACE), &mut schema),
-            ObjectKind::Enum => schema.enums.extend(document.enumeration(object, block.check(ENUM))),
-            _ => schema.tables.push(document.table(object, block)),
+            ObjectKind::Enum => schema.enums.extend(
+                document.enumeration(object, block.check(ENUM)).map(|made| (made.name.clone(), made)),
+            ),
+            _ => {
+                if let Some(first) =
+                    schema.tables.insert(document.name(object), Rc::new(document.table(object, block)))
+                {
+                    let error = Diagnostic::error(
+                        Code::Duplicate,
+                        object.span,
+                        format!("two tables are named `{}`", object.name),
+                    );
+                    session.report(error.related(first.span, "the other one"));
+                }
+            }
         }
     }
     if document.is_scoped {
@@ -101,7 +114,7 @@ impl Document<'_> {
     }
 
     fn namespace(&self, object: &Object, block: Reader<'_>, schema: &mut Schema) {
-        if let Some(first) = schema.namespaces.first().filter(|_| self.is_scoped) {
+        if let Some(first) = schema.namespaces.values().next().filter(|_| self.is_scoped) {
             let help = match self.engine {
                 Engine::Sqlite => "SQLite has one schema; for PostgreSQL, pass `--engine postgres`",
                 Engine::Postgres => {
@@ -112,11 +125,10 @@ impl Document<'_> {
                 Diagnostic::error(Code::InvalidValue, object.span, "this database can hold only one schema");
             block.session.report(error.related(first.span, "the first one").help(help));
         }
-        schema.namespaces.push(Namespace {
-            name: object.name.clone(),
-            span: object.span,
-            comment: comment(block),
-        });
+        schema.namespaces.insert(
+            object.name.clone(),
+            Namespace { name: object.name.clone(), span: object.span, comment: comment(block) },
+        );
     }
 
     fn enumeration(&self, object: &Object, block: Reader<'_>) -> Option<Enum> {

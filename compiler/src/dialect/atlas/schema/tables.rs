@@ -3,7 +3,7 @@
 use super::objects::{Object, OwnColumns};
 use super::{Document, comment, keyword};
 use crate::eval::{Reader, Shape};
-use crate::schema::{Table, TableOptions};
+use crate::schema::{Table, TableKind, TableOptions};
 
 const TABLE: [Shape; 2] = [
     Shape {
@@ -36,8 +36,6 @@ impl Document<'_> {
                 ))
             });
         Table {
-            name: self.name(object),
-            span: object.span,
             columns: block.blocks("column").filter_map(|column| self.column(column)).collect(),
             constraints: block
                 .block
@@ -54,8 +52,10 @@ impl Document<'_> {
                 partitioning,
                 has_row_security: security.is_some_and(|security| security.flag("enabled")),
                 forces_row_security: security.is_some_and(|security| security.flag("enforced")),
+                extra: String::new(),
             },
             comment: comment(block),
+            ..Table::new(self.name(object), object.span, TableKind::Table)
         }
     }
 }

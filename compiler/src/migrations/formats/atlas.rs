@@ -1,56 +1,43 @@
 //! Atlas's format: every `*.sql` directly in the folder, in the order of their names.
 
-use std::path::Path;
-
-use super::directive::{Header, lines};
-use super::{Migration, sum};
+use super::guess;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::host::file_name;
-use crate::ir::{Check, Engine, Script, ScriptKind, Transaction};
-use crate::session::Session;
-use crate::source::{Span, Spanned};
+use crate::ir::{Check, Quorum, Script, Transaction};
+use crate::migrations::Migration;
+use crate::migrations::directive::{Header, lines};
+use crate::migrations::directory::{Directory, File};
+use crate::options::Format;
+use crate::source::Spanned;
 use crate::text::MappedText;
 
-pub fn read(
-    session: &Session<'_>,
-    folder: &Path,
-    named_at: Option<Span>,
-    engine: Engine,
-) -> Option<Vec<Migration>> {
-    let paths = session.accept(session.list_files(folder, named_at))?;
-    let mut files = Vec::new();
-    for path in paths.iter().filter(|path| file_name(path).ends_with(".sql")) {
-        let bytes = session.accept(session.read_bytes(path, named_at))?;
-        let text = session.accept(session.decode(path, &bytes))?;
-        session.accept(refuse_other_formats(file_name(path), &text))?;
-        files.push(sum::File { name: file_name(path), bytes, text });
-    }
-    sum::verify(session, folder, &files);
-    Some(files.iter().map(|file| migration(session, folder, file, engine)).collect())
+pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
+    directory
+        .top_files()
+        .filter(|file| file.name.ends_with(".sql"))
+        .map(|file| migration(directory, file))
+        .collect()
 }
 
-/// Read as Atlas's, a file of another tool would run its own down.
-fn refuse_other_formats(name: &str, text: &MappedText) -> Result<(), Diagnostic> {
-    let tool = match () {
-        _ if name.ends_with(".down.sql") => "golang-migrate",
-        _ if text.contains("-- +goose ") => "goose",
-        _ if text.contains("-- migrate:up") => "dbmate",
-        _ => return Ok(()),
-    };
-    let message = format!("this is a {tool} migration; planc reads only Atlas's format");
-    Err(Diagnostic::error(Code::Unsupported, text.span_of(0..0), message))
-}
-
-fn migration(session: &Session<'_>, folder: &Path, file: &sum::File<'_>, engine: Engine) -> Migration {
+fn migration(directory: &Directory<'_>, file: &File) -> Migration {
+    let (session, engine, text) = (directory.session, directory.deployment.engine, directory.read(file));
     let stem = file.name.trim_end_matches(".sql");
     let (version, description) = stem.split_once('_').unwrap_or((stem, ""));
-    let mut up = Script::new(
-        session.display(&folder.join(file.name)),
-        ScriptKind::Migration,
-        file.text.span(),
-        Vec::new(),
-    );
-    let header = Header::read(session, &file.text);
+    let mut migration = directory.migration(file, version, description);
+    let mut up = directory.script(file, Transaction::SuspendingForeignKeys);
+    if file.name.ends_with(".down.sql")
+        || matches!(guess(directory, file), Some(Format::Goose | Format::Dbmate))
+    {
+        let error = Diagnostic::error(
+            Code::InvalidMigration,
+            up.span,
+            "this file holds another tool's down, which Atlas would run as an up",
+        );
+        directory.reject(
+            &mut up,
+            error.help("if the directory is not Atlas's, name its format with `--dir-format`"),
+        );
+    }
+    let header = Header::read(session, text);
     let mut modes: Vec<Spanned<String>> = Vec::new();
     let mut add_modes =
         |header: &Header<'_>| modes.extend(header.all("txmode").map(|mode| mode.clone().map(str::to_owned)));
@@ -59,17 +46,23 @@ fn migration(session: &Session<'_>, folder: &Path, file: &sum::File<'_>, engine:
     match header.get("txtar") {
         None => up.statements = session.accept_split(header.split(engine)),
         Some(directive) => {
-            let sections = sections(&file.text);
+            let sections = sections(text);
             for (name, text) in &sections {
                 let header = Header::read(session, text);
                 if *name == "migration.sql" {
                     add_modes(&header);
                     up.statements.extend(session.accept_split(header.split(engine)));
                 } else if *name == "checks.sql" || name.starts_with("checks/") {
-                    let one_is_enough = header.get("assert").is_some_and(|mode| mode.value == "oneof");
-                    up.checks
-                        .push(Check { queries: session.accept_split(header.split(engine)), one_is_enough });
-                } else if *name != "down.sql" {
+                    let quorum = if header.get("assert").is_some_and(|mode| mode.value == "oneof") {
+                        Quorum::One
+                    } else {
+                        Quorum::All
+                    };
+                    up.checks.push(Check { queries: session.accept_split(header.split(engine)), quorum });
+                } else if *name == "down.sql" {
+                    let statements = session.accept_split(header.split(engine));
+                    migration.downs.push(Script { statements, ..directory.script(file, Transaction::None) });
+                } else {
                     let error = Diagnostic::error(
                         Code::InvalidDirective,
                         text.span(),
@@ -86,18 +79,16 @@ fn migration(session: &Session<'_>, folder: &Path, file: &sum::File<'_>, engine:
             }
         }
     }
-    up.transaction = session.accept(transaction(&modes)).unwrap_or(Transaction::None);
-    Migration {
-        version: version.into(),
-        description: description.into(),
-        is_checkpoint: header.get("checkpoint").is_some(),
-        up,
-    }
+    up.transaction = session.accept(transaction(&modes, up.transaction)).unwrap_or(Transaction::None);
+    Migration { is_checkpoint: header.get("checkpoint").is_some(), ups: vec![up], ..migration }
 }
 
-fn transaction(modes: &[Spanned<String>]) -> Result<Transaction, Diagnostic> {
+pub(super) fn transaction(
+    modes: &[Spanned<String>],
+    default: Transaction,
+) -> Result<Transaction, Diagnostic> {
     match modes {
-        [] => Ok(Transaction::SuspendingForeignKeys),
+        [] => Ok(default),
         [mode] if mode.value == "file" => Ok(Transaction::SuspendingForeignKeys),
         [mode] if mode.value == "none" => Ok(Transaction::None),
         [mode] => Err(Diagnostic::error(

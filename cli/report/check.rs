@@ -1,0 +1,40 @@
+//! What `planc check` tells a person.
+
+use std::io::{self, BufWriter, Write};
+
+use planc_compiler::Compiled;
+use planc_compiler::ir::Suite;
+
+use super::style::{DIM, GREEN, RED, YELLOW, count, inline, paint};
+
+pub fn text(compiled: &Compiled<Suite>, is_verbose: bool) -> io::Result<()> {
+    let Compiled { output: suite, sources, diagnostics, coverage } = compiled;
+    let mut out = BufWriter::new(anstream::stdout());
+    super::diagnostics(&mut out, sources, diagnostics)?;
+    for (span, reason) in coverage.unchecked().filter(|_| is_verbose) {
+        writeln!(out, "{} {}: {reason}", paint(DIM, "unchecked"), inline(&sources.locate(span).to_string()))?;
+    }
+
+    let errors = compiled.errors().count();
+    let mut summary =
+        if errors == 0 { paint(GREEN, "no errors") } else { paint(RED, count(errors, "error")) };
+    if diagnostics.len() > errors {
+        summary += &format!(", {}", paint(YELLOW, count(diagnostics.len() - errors, "warning")));
+    }
+    if !compiled.is_malformed() {
+        summary += &format!("; {}", count(suite.cases.len(), "case"));
+        match coverage.unchecked().count() {
+            0 if coverage.checked() == 0 => {}
+            0 => summary += &format!(", {} checked", count(coverage.checked(), "statement")),
+            unchecked => {
+                let hint = if is_verbose { "" } else { " (`--verbose` lists them)" };
+                summary += &format!(
+                    ", {} checked, {unchecked} unchecked{hint}",
+                    count(coverage.checked(), "statement")
+                );
+            }
+        }
+    }
+    writeln!(out, "{summary}")?;
+    out.flush()
+}

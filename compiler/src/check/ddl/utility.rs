@@ -1,0 +1,130 @@
+//! Statements that only mention tables: comments, grants and maintenance.
+
+use crate::check::analysis::Analysis;
+use crate::check::catalog::Lookup;
+use crate::ir::Engine;
+use crate::schema::Table;
+use crate::syntax::sql::{Cursor, Qualified};
+
+impl Analysis<'_> {
+    pub(super) fn comment(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let kind = rest.eat_any(&["table", "view", "materialized view", "sequence", "column", "index"]);
+        let mut parts = rest.dotted();
+        let column = parts.pop_if(|_| kind == Some("column"));
+        let found = match (kind, Qualified::from_parts(parts)) {
+            (Some("index"), Some(written)) => Some((self.index(&written, false), written)),
+            // A composite type has columns too.
+            (Some(_), Some(written)) => Some((
+                self.table(
+                    &written,
+                    self.catalog.schema.objects.keys().any(|(_, name, _)| name.name == written.last.name),
+                ),
+                written,
+            )),
+            _ => None,
+        };
+        if let Some((Lookup::Found(table), written)) = found {
+            column
+                .as_ref()
+                .inspect(|column| drop(self.column(&table.name.name, &self.catalog.columns(&table), column)));
+            let mut table = Table::clone(&table);
+            let slot = match (kind, &column) {
+                (_, Some(column)) => table.column_mut(&column.name).map(|column| &mut column.comment),
+                (Some("index"), _) => table
+                    .indexes
+                    .iter_mut()
+                    .find(|index| index.name == written.last.name)
+                    .map(|index| &mut index.comment),
+                _ => Some(&mut table.comment),
+            };
+            if let (Some(slot), [_, text]) = (slot, rest.tokens) {
+                *slot = text.contents();
+                self.catalog.put(table);
+                return Some(());
+            }
+        }
+        self.keep_outside_model(self.whole);
+        Some(())
+    }
+
+    pub(super) fn grant(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        const OTHERS: &[&str] = &[
+            "all",
+            "schema",
+            "database",
+            "function",
+            "procedure",
+            "routine",
+            "type",
+            "domain",
+            "language",
+            "foreign",
+            "large",
+            "tablespace",
+            "parameter",
+        ];
+        self.keep_outside_model(self.whole);
+        let mut privileges = rest.until(&["on"]);
+        if rest.eat("on") && !rest.is_at_any(OTHERS) {
+            rest.eat_any(&["table", "sequence"]);
+            privileges.until(&["("]);
+            let columns = privileges.idents().unwrap_or_default();
+            for mut item in rest.until(&["to", "from"]).items() {
+                self.table_and_columns(&item.qualified()?, &columns);
+            }
+        }
+        Some(())
+    }
+
+    pub(in crate::check) fn maintenance(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let verb = rest.ident()?.name;
+        // SQLite's take a schema, a table, an index or a collation alike.
+        if self.engine() == Engine::Sqlite {
+            return rest.is_empty().then_some(());
+        }
+        if verb == "copy"
+            && let Some(query) = rest.group()
+        {
+            return self.query(query).map(drop);
+        }
+        rest.group();
+        let mut kind = None;
+        let words = [
+            "table",
+            "index",
+            "schema",
+            "database",
+            "system",
+            "materialized view",
+            "concurrently",
+            "full",
+            "freeze",
+            "verbose",
+            "analyze",
+            "binary",
+        ];
+        while let Some(word) = rest.eat_any(&words) {
+            kind = kind.or(Some(word));
+        }
+        for mut item in rest
+            .until(&["from", "to", "in", "with", "restart", "continue", "order", "limit", "union"])
+            .items()
+        {
+            item.eat("only");
+            let written = item.qualified()?;
+            match kind {
+                Some("schema" | "database" | "system") => {}
+                Some("index") => drop(self.index(&written, false)),
+                _ => self.table_and_columns(&written, &item.idents().unwrap_or_default()),
+            }
+        }
+        Some(())
+    }
+
+    fn table_and_columns(&mut self, written: &Qualified, columns: &[crate::syntax::sql::Ident]) {
+        if let Lookup::Found(table) = self.table(written, false) {
+            let own = self.catalog.columns(&table);
+            columns.iter().for_each(|column| drop(self.column(&table.name.name, &own, column)));
+        }
+    }
+}

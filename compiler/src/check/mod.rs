@@ -1,0 +1,129 @@
+//! Checks SQL against the schema that it will meet, with no database.
+//!
+//! The checker replays every script and step on the schema model. It reports only what the engine
+//! is sure to refuse; what it cannot know, it counts as unchecked.
+
+mod analysis;
+mod cases;
+mod catalog;
+mod ddl;
+mod doubts;
+mod grammar;
+mod journal;
+mod query;
+mod scripts;
+mod session;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Recipes, Route, ScriptId, Subject, Suite, TargetId};
+use crate::source::{Span, Spanned};
+use catalog::Catalog;
+use journal::{Finding, Journal};
+
+/// How much of the SQL could be checked.
+#[derive(Debug, Default)]
+pub struct Coverage {
+    /// Each statement, with why it is unchecked if it is. The rows of a `for_each` count as one.
+    pub statements: BTreeMap<Span, Option<&'static str>>,
+}
+
+pub struct Checker<'a> {
+    suite: &'a Suite,
+    /// The database after each distinct sequence of scripts.
+    states: Vec<Catalog>,
+    roots: HashMap<TargetId, usize>,
+    recipes: Recipes<usize>,
+    /// The scripts in other languages, which no case gets past.
+    foreign: BTreeSet<usize>,
+    journal: Journal,
+    findings: Vec<Finding>,
+    coverage: Coverage,
+    /// The plans that do not fit, under the case and step that apply them.
+    misfits: Vec<(usize, usize, Spanned<String>)>,
+}
+
+/// A step whose plan does not fit its schema is made to fail.
+pub fn check(suite: &mut Suite) -> (Vec<Diagnostic>, Coverage) {
+    let mut checker = Checker::new(suite);
+    for Subject::Database { target, setup } in &suite.rehearsals {
+        checker.reach(*target, setup);
+    }
+    (0..suite.cases.len()).for_each(|case| checker.case(case));
+    let misfits = std::mem::take(&mut checker.misfits);
+    let results = checker.finish();
+    for (case, step, reason) in misfits {
+        suite.cases[case].steps[step].action = crate::ir::Action::Fail(reason);
+    }
+    results
+}
+
+impl Coverage {
+    pub fn unchecked(&self) -> impl Iterator<Item = (Span, &'static str)> {
+        self.statements.iter().filter_map(|(span, gap)| Some((*span, (*gap)?)))
+    }
+
+    pub fn checked(&self) -> usize {
+        self.statements.len() - self.unchecked().count()
+    }
+
+    fn record(&mut self, span: Span, gap: Option<&'static str>) {
+        let known = self.statements.entry(span).or_default();
+        *known = known.or(gap);
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(suite: &'a Suite) -> Self {
+        Checker {
+            suite,
+            states: Vec::new(),
+            roots: HashMap::new(),
+            recipes: Recipes::default(),
+            foreign: (0..suite.scripts.len())
+                .filter(|&id| suite.scripts[id].is_foreign && suite.scripts[id].obstacle.is_some())
+                .collect(),
+            journal: Journal::default(),
+            findings: Vec::new(),
+            coverage: Coverage::default(),
+            misfits: Vec::new(),
+        }
+    }
+
+    /// The canonical form and the fingerprint of the schema at the end of a route.
+    pub fn fingerprint(&mut self, target: TargetId, route: &Route) -> (String, String) {
+        let state = self.reach(target, route);
+        (
+            crate::schema::canonical(&self.states[state].schema, self.states[state].home()),
+            self.states[state].fingerprint(),
+        )
+    }
+
+    pub fn finish(self) -> (Vec<Diagnostic>, Coverage) {
+        (
+            self.findings.into_iter().filter_map(|finding| self.journal.explain(finding)).collect(),
+            self.coverage,
+        )
+    }
+
+    fn reach(&mut self, target: TargetId, route: &Route) -> usize {
+        let root = *self.roots.entry(target).or_insert_with(|| {
+            self.states.push(Catalog::new(&self.suite[target]));
+            self.states.len() - 1
+        });
+        self.follow(root, route)
+    }
+
+    fn follow(&mut self, state: usize, route: &Route) -> usize {
+        let mut recipes = std::mem::take(&mut self.recipes);
+        let end = recipes.follow(state, route, |parent, script: ScriptId| {
+            let mut catalog = self.states[parent].clone();
+            self.script(&mut catalog, script);
+            self.states.push(catalog);
+            self.states.len() - 1
+        });
+        self.recipes = recipes;
+        end
+    }
+}

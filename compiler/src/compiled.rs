@@ -1,0 +1,71 @@
+//! The result of a compilation.
+
+use std::collections::HashMap;
+
+use crate::check::Coverage;
+use crate::diagnostic::{Code, Diagnostic, retain_unallowed};
+use crate::ir::Engine;
+use crate::options::Options;
+use crate::session::Session;
+use crate::source::{Sources, Span};
+
+/// What could be made of the input, whatever its mistakes.
+pub struct Compiled<T> {
+    pub output: T,
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+    pub coverage: Coverage,
+}
+
+impl<T> Compiled<T> {
+    pub(crate) fn new(output: T, session: Session<'_>, allowed: &[Code]) -> Self {
+        let (sources, mut diagnostics) = session.finish();
+        retain_unallowed(&mut diagnostics, &sources, allowed);
+        Compiled { output, sources, diagnostics, coverage: Coverage::default() }
+    }
+
+    /// The output is incomplete, and must not be run.
+    pub fn is_malformed(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::stops_a_run)
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
+    }
+
+    /// `compile` also says whether it had to assume an engine. If so, the reading with fewer
+    /// errors is taken, and keeps only the diagnostics that the other has at the same place.
+    pub(crate) fn on_either_engine(options: &Options, compile: impl Fn(&Options) -> (bool, Self)) -> Self {
+        let (is_assumed, sqlite) = compile(options);
+        if !is_assumed || sqlite.diagnostics.is_empty() {
+            return sqlite;
+        }
+        let (_, postgres) = compile(&Options { assumed_engine: Some(Engine::Postgres), ..options.clone() });
+        let (mut better, other) = if postgres.errors().count() < sqlite.errors().count() {
+            (postgres, sqlite)
+        } else {
+            (sqlite, postgres)
+        };
+
+        let extent = |diagnostic: &Diagnostic| diagnostic.anchors.first().copied().or(diagnostic.span);
+        let mut places: HashMap<&str, Vec<(Span, &Diagnostic)>> = HashMap::new();
+        for (span, theirs) in other.diagnostics.iter().filter_map(|theirs| Some((extent(theirs)?, theirs))) {
+            places.entry(&other.sources.file(span.file).name).or_default().push((span, theirs));
+        }
+        better.diagnostics.retain(|ours| {
+            let Some(span) = extent(ours) else { return true };
+            let mut near = places.get(better.sources.file(span.file).name.as_str()).into_iter().flatten();
+            let is_shared = near.any(|(their_span, theirs)| {
+                (their_span.start == span.start || their_span.start < span.end && span.start < their_span.end)
+                    && (theirs.is_error() || !ours.is_error())
+            });
+            if let Some(gap) =
+                better.coverage.statements.get_mut(&span).filter(|_| !is_shared && ours.is_error())
+            {
+                *gap = Some("it is wrong on one engine, and nothing says which is meant; pass `--engine`");
+            }
+            is_shared
+        });
+        better
+    }
+}

@@ -1,0 +1,58 @@
+//! Diesel: a folder for each migration, whose `up.sql` and `down.sql` go to the driver whole.
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::ir::{Script, Transaction};
+use crate::migrations::Migration;
+use crate::migrations::directory::{Directory, File};
+
+pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
+    let ups = directory.files().filter_map(|file| {
+        Some((file, file.name.strip_suffix("/up.sql").filter(|folder| !folder.contains('/'))?))
+    });
+    let migration = |(up, folder): (&File, &str)| {
+        let (version, description) = folder.split_once('_').unwrap_or((folder, ""));
+        let metadata = directory.find(&format!("{folder}/metadata.toml"));
+        let has_transaction = metadata.is_none_or(|metadata| runs_in_transaction(directory, metadata));
+        let script = |file| {
+            script(directory, file, if has_transaction { Transaction::Plain } else { Transaction::None })
+        };
+        let downs = Vec::from_iter(directory.find(&format!("{folder}/down.sql")).map(script));
+        Migration {
+            ups: vec![script(up)],
+            downs,
+            ..directory.migration(up, &version.replace('-', ""), description)
+        }
+    };
+    let mut migrations: Vec<Migration> = ups.map(migration).collect();
+    migrations.sort_by(|one, other| one.version.cmp(&other.version));
+    migrations
+}
+
+fn script(directory: &Directory<'_>, file: &File, transaction: Transaction) -> Script {
+    let text = directory.read(file);
+    let mut script = Script { statements: directory.one_query(text), ..directory.script(file, transaction) };
+    let refusal = "Diesel refuses to run an empty file";
+    match file.base_name() {
+        _ if !text.is_empty() => {}
+        "up.sql" => directory.reject(
+            &mut script,
+            Diagnostic::error(Code::InvalidMigration, text.span(), refusal).help("a comment is enough"),
+        ),
+        // That is how people say that there is no way back.
+        _ => script.obstruct(text.span(), refusal),
+    }
+    script
+}
+
+/// In a file that lacks the key, Diesel takes it for false.
+fn runs_in_transaction(directory: &Directory<'_>, metadata: &File) -> bool {
+    let text = directory.read(metadata);
+    let table = toml::de::DeTable::parse(text).map_err(|error| {
+        Diagnostic::error(Code::Syntax, text.span_of(error.span().unwrap_or(0..0)), error.message())
+    });
+    let setting = directory
+        .session
+        .accept(table)
+        .and_then(|table| table.get_ref().get("run_in_transaction")?.get_ref().as_bool());
+    setting.unwrap_or(false)
+}
