@@ -60,6 +60,12 @@ impl<'h> Session<'h> {
             .for_each(|found| found.severity = Severity::Warning);
     }
 
+    /// The result of `work`, if it reports no error.
+    pub fn if_flawless<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let before = self.diagnostics.borrow().len();
+        Some(work()).filter(|_| !self.diagnostics.borrow()[before..].iter().any(Diagnostic::is_error))
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.borrow().iter().any(Diagnostic::stops_a_run)
     }

@@ -1,9 +1,13 @@
 //! End-to-end tests of the binary, on real SQLite, real PostgreSQL and real child processes.
 
+mod check;
 mod commands;
 mod config;
 mod docs;
+mod formats;
 mod migrations;
+mod oracle;
+mod plans;
 mod private_server;
 mod processes;
 mod reports;

@@ -217,7 +217,7 @@ test \"migrate\" \"a\" {\n  migrate { to = \"3\" }\n}\n",
             "`1_a.sql` has changed since it was hashed: only line endings differ",
         ),
         ("1_a.sql", "\u{feff}CREATE TABLE t (a int);\n", "only its encoding differs"),
-        ("2_c.sql", "SELECT 1;\n", "`2_c.sql` is not in `atlas.sum`"),
+        ("25_c.sql", "SELECT 1;\n", "`25_c.sql` is not in `atlas.sum`"),
     ];
     for (file, text, message) in damages {
         let project = intact();

@@ -56,11 +56,11 @@ pub fn analyse(catalog: &mut Catalog, statement: &Statement) -> Verdict {
         analysis.give_up("it is too long or too deeply nested");
     } else if statement.is_unbalanced {
         // The splitter has said so.
-        analysis.doubt(Effects::of(whole));
+        analysis.lose_track();
     } else if let Some(error) = grammar::judge(&statement.sql, &tokens, analysis.engine()) {
         let diagnostic = analysis.error(Code::SqlSyntax, error.range, error.message);
         analysis.report(diagnostic.label(error.detail.unwrap_or("here".into())));
-        analysis.doubt(Effects::of(whole));
+        analysis.lose_track();
     } else {
         analysis.follow_calls();
         analysis.check_transaction();
@@ -197,11 +197,16 @@ impl<'a> Analysis<'a> {
 
     /// Stops reporting the names that the statement could have changed.
     pub fn give_up(&mut self, reason: &'static str) -> Option<()> {
+        self.lose_track();
+        self.skip(reason)
+    }
+
+    /// The same, for a statement whose mistake is reported.
+    pub fn lose_track(&mut self) {
         if !self.verdict.is_about_data {
             self.doubt(Effects::of(self.whole));
             self.keep_outside_model(self.whole);
         }
-        self.skip(reason)
     }
 
     /// Reports a table that is surely missing, unless the statement allows for that.
@@ -249,9 +254,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// Looks for a column of one table, and reports it if it is surely missing.
-    pub fn column(&mut self, table: &str, columns: &Columns, column: &Ident) -> Lookup<()> {
-        let found = columns.find(&column.name, &self.catalog.doubts);
-        match found {
+    pub fn column(&mut self, table: &str, columns: &Columns, column: &Ident) {
+        match columns.find(&column.name, &self.catalog.doubts) {
             Lookup::Found(()) => {}
             Lookup::Doubtful => drop(self.skip(DOUBTFUL)),
             Lookup::Missing => {
@@ -266,7 +270,18 @@ impl<'a> Analysis<'a> {
                 );
             }
         }
-        found
+    }
+
+    pub fn columns_of<'c>(&mut self, table: &Table, columns: impl IntoIterator<Item = &'c Ident>) {
+        let own = self.catalog.columns(table);
+        columns.into_iter().for_each(|column| self.column(&table.name.name, &own, column));
+    }
+
+    /// A table, and columns of it.
+    pub fn table_and_columns(&mut self, written: &Qualified, columns: &[Ident]) {
+        if let Lookup::Found(table) = self.table(written, false) {
+            self.columns_of(&table, columns);
+        }
     }
 }
 

@@ -253,7 +253,10 @@ impl Walk<'_> {
         session.is_path_unknown |= session.search_path != before.session.search_path;
         self.catalog = before;
         self.catalog.session = session;
-        for statement in &statements[..statements.len().saturating_sub(1)] {
+        // An index that fails to be built concurrently stays.
+        let leaves_remains =
+            |last: &&Statement| tokens(&last.sql, engine).any(|token| token.is("concurrently"));
+        for statement in statements.iter().rev().skip(1).chain(statements.last().filter(leaves_remains)) {
             let mut effects =
                 Effects::of(Cursor::new(&tokens(&statement.sql, engine).collect::<Vec<_>>(), engine));
             effects.is_blind |= tokens(&statement.sql, engine)

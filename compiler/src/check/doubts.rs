@@ -248,7 +248,9 @@ impl Catalog {
         if effects.removes || effects.is_blind {
             (doubts.has_removals, doubts.fresh) = (true, OrdMap::new());
         }
-        effects.names.iter().for_each(|name| drop(doubts.fresh.remove(name)));
+        for name in &effects.names {
+            doubts.fresh.remove(name);
+        }
         self.session.is_path_unknown |= effects.sets_path;
         doubts.has_unknown_path |= effects.sets_path && effects.names.contains("alter");
 

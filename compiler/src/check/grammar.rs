@@ -52,15 +52,13 @@ fn sqlite<'t>(sql: &str, tokens: &'t [Token<'t>]) -> Option<Blame<'t>> {
         Error::ParserError(_, position) => (position?, None),
         Error::UnrecognizedToken(position)
         | Error::BadNumber(position)
-        | Error::MalformedBlobLiteral(position) => {
-            let mut position = position?;
-            position.column += 1;
-            (position, Some("unrecognized token".into()))
-        }
+        | Error::BadVariableName(position)
+        | Error::ExpectedEqualsSign(position)
+        | Error::MalformedBlobLiteral(position) => (position?, Some("unrecognized token".into())),
         _ => return None,
     };
-    // The position is just past the token that did not fit.
-    let end =
+    // The position is at the token that did not fit, or at the blanks before it.
+    let at =
         sql.split_inclusive('\n').take(position.line - 1).map(str::len).sum::<usize>() + position.column - 1;
-    Some((tokens[..tokens.partition_point(|token| token.offset < end)].last(), detail))
+    Some((tokens.get(tokens.partition_point(|token| token.range().end <= at)), detail))
 }

@@ -203,6 +203,7 @@ impl Reader<'_> {
         let operand = match operand.tokens {
             [only]
                 if !only.text.starts_with(|c: char| c.is_ascii_digit())
+                    && !only.is_any(&["true", "false", "null"])
                     && let Some(column) = Ident::of(only, part.engine()) =>
             {
                 // SQLite reads an unknown name in these quotes as a string.

@@ -133,15 +133,11 @@ impl Analysis<'_> {
         Some(())
     }
 
-    fn own_column(&mut self, table: &Table, column: &Ident) {
-        self.column(&table.name.name, &self.catalog.columns(table), column);
-    }
-
     fn drop_column(&mut self, table: &mut Table, mut action: Cursor<'_>) -> Option<()> {
         action.eat("column");
         let (may_be_missing, column) = (action.eat("if exists"), action.ident()?);
         if !may_be_missing {
-            self.own_column(table, &column);
+            self.columns_of(table, [&column]);
         }
         let span = self.span(column.range.clone());
         let before = table.clone();
@@ -187,7 +183,7 @@ impl Analysis<'_> {
     fn rename_column(&mut self, table: &mut Table, mut action: Cursor<'_>) -> Option<()> {
         action.eat("column");
         let (old, _, new) = (action.ident()?, action.eat("to"), action.ident()?);
-        self.own_column(table, &old);
+        self.columns_of(table, [&old]);
         let mut renamed = table.column(&old.name).cloned().unwrap_or(crate::schema::Column::new(
             String::new(),
             table.span,
@@ -234,7 +230,7 @@ impl Analysis<'_> {
     fn alter_column(&mut self, table: &mut Table, before: &Table, mut action: Cursor<'_>) -> Option<bool> {
         action.eat("column");
         let name = action.ident()?;
-        self.own_column(table, &name);
+        self.columns_of(table, [&name]);
         let Some(column) = table.column_mut(&name.name) else { return Some(false) };
         match action.eat_any(&[
             "set not null",

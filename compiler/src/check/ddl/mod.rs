@@ -209,7 +209,7 @@ impl Analysis<'_> {
         match found {
             Lookup::Found(table) => return Some(Table::clone(&table)),
             Lookup::Missing if may_be_missing => {}
-            Lookup::Missing => self.doubt(Effects::of(self.whole)),
+            Lookup::Missing => self.lose_track(),
             Lookup::Doubtful => drop(self.give_up(DOUBTFUL)),
         }
         None
@@ -229,17 +229,12 @@ impl Analysis<'_> {
 
     /// Looks up the names in a table's definitions, once the catalog holds the table.
     fn check_mentions(&mut self, table: &Table, Mentions { columns, expressions, references }: Mentions) {
-        let own = self.catalog.columns(table);
-        columns.iter().for_each(|column| drop(self.column(&table.name.name, &own, column)));
+        // In a key, a table's own name stands for its whole row.
+        self.columns_of(table, columns.iter().filter(|column| column.name != table.name.name));
         expressions.into_iter().for_each(|range| self.expression(range, table));
         // SQLite looks at the other end of a foreign key only when rows change.
-        for (written, columns) in
-            references.iter().filter(|_| self.whole.engine() == Engine::Postgres).collect::<Vec<_>>()
-        {
-            if let Lookup::Found(parent) = self.table(written, false) {
-                let theirs = self.catalog.columns(&parent);
-                columns.iter().for_each(|column| drop(self.column(&parent.name.name, &theirs, column)));
-            }
+        if self.engine() == Engine::Postgres {
+            references.iter().for_each(|(written, columns)| self.table_and_columns(written, columns));
         }
     }
 }

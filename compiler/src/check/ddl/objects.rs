@@ -179,7 +179,7 @@ impl Analysis<'_> {
         let key = (kind, written.last.name.clone());
 
         let owner = if self.engine() == Engine::Sqlite {
-            self.catalog.trigger_owner(&written)
+            self.catalog.trigger_owner(&written).filter(|owner| owner.name.namespace == table.name.namespace)
         } else {
             Some(Rc::new(table.clone()))
         };
@@ -194,12 +194,9 @@ impl Analysis<'_> {
             let mut columns = head;
             columns.until(&["update of"]);
             if columns.eat("update of") {
-                let own = self.catalog.columns(&table);
-                columns
-                    .until(&["or"])
-                    .items()
-                    .filter_map(|mut item| item.ident())
-                    .for_each(|column| drop(self.column(&table.name.name, &own, &column)));
+                let named: Vec<_> =
+                    columns.until(&["or"]).items().filter_map(|mut item| item.ident()).collect();
+                self.columns_of(&table, &named);
             }
         }
         match kind {

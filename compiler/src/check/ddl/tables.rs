@@ -57,7 +57,11 @@ impl Analysis<'_> {
         table.columns.iter().for_each(|column| {
             self.note((name.name.clone(), Some(column.name.clone())), Change::Added, column.span)
         });
-        if rest.has("on commit drop") || rest.has("owned by") {
+        // These may go without a word.
+        if rest.has("on commit drop")
+            || (modifiers.is_temporary && !table.parents.is_empty())
+            || rest.has("owned by")
+        {
             self.doubt(Effects::naming([name.name]));
         }
         Some(())

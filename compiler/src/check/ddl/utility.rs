@@ -24,9 +24,7 @@ impl Analysis<'_> {
             _ => None,
         };
         if let Some((Lookup::Found(table), written)) = found {
-            column
-                .as_ref()
-                .inspect(|column| drop(self.column(&table.name.name, &self.catalog.columns(&table), column)));
+            self.columns_of(&table, &column);
             let mut table = Table::clone(&table);
             let slot = match (kind, &column) {
                 (_, Some(column)) => table.column_mut(&column.name).map(|column| &mut column.comment),
@@ -119,12 +117,5 @@ impl Analysis<'_> {
             }
         }
         Some(())
-    }
-
-    fn table_and_columns(&mut self, written: &Qualified, columns: &[crate::syntax::sql::Ident]) {
-        if let Lookup::Found(table) = self.table(written, false) {
-            let own = self.catalog.columns(&table);
-            columns.iter().for_each(|column| drop(self.column(&table.name.name, &own, column)));
-        }
     }
 }

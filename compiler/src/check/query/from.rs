@@ -62,13 +62,8 @@ impl Resolver<'_, '_> {
             JoinConstraint::Using(names) => {
                 let columns: Vec<_> = names.iter().flat_map(|name| self.idents(name)).collect();
                 for (side, own) in sides.iter().zip([&left_columns, &right_columns]) {
-                    columns.iter().for_each(|column| {
-                        drop(self.analysis.column(
-                            side.last().map_or("", |source| &source.title),
-                            own,
-                            column,
-                        ))
-                    });
+                    let title = side.last().map_or("", |source| &source.title);
+                    columns.iter().for_each(|column| self.analysis.column(title, own, column));
                 }
                 columns.into_iter().map(|column| column.name).collect()
             }

@@ -173,7 +173,7 @@ fn compile_case(
     let test = Reader { scope: &scope, ..test };
 
     let span = test.block.header();
-    let (is_skipped, is_parallel) = (test.flag("skip"), test.flag("parallel"));
+    let (is_skipped, is_parallel) = (test.bool("skip").unwrap_or(test.is_set("skip")), test.flag("parallel"));
     let subject = workspace.subject(kind, span);
     let mut commands = Commands::new(workspace, kind, is_skipped);
     let steps: Vec<_> =

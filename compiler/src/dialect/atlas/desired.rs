@@ -171,13 +171,10 @@ fn hcl_script(workspace: &mut Workspace<'_>, paths: &[PathBuf]) -> Option<Script
     let variables: Vec<String> = files.iter().flat_map(|file| declared_variables(file)).collect();
     let inputs = workspace.config.map(|config| config.schema_inputs(&variables)).unwrap_or_default();
     let folder = paths[0].parent()?;
-    let schema = super::schema::read(
-        session,
-        &files,
-        folder,
-        Rc::new(inputs.with_flags(&workspace.options.variables)),
-        target,
-    );
+    let inputs = Rc::new(inputs.with_flags(&workspace.options.variables));
+    // What is missing from a schema with mistakes would be reported again wherever it is used.
+    let schema = session.if_flawless(|| super::schema::read(session, &files, folder, inputs, target));
+    let schema = schema.filter(|_| files.iter().all(|file| file.errors.is_empty()))?;
     let name = session.display(if paths.len() == 1 { &paths[0] } else { folder });
     Some(Script::new(
         name,

@@ -117,7 +117,9 @@ impl Parser<'_> {
         let annotation = ANNOTATIONS.into_iter().find(|known| known.eq_ignore_ascii_case(written.trim()));
         match (annotation, self.sections.len(), self.block) {
             (None, ..) => {
-                return Err(refusal(span, "goose has no such annotation").suggest(written.trim(), ANNOTATIONS));
+                return Err(
+                    refusal(span, "goose has no such annotation").suggest(written.trim(), ANNOTATIONS)
+                );
             }
             (Some("Up"), 0, _) => self.sections.push(Vec::new()),
             (Some("Down"), 1, _) => self.finish(span).map(|()| self.sections.push(Vec::new()))?,

@@ -52,7 +52,9 @@ fn join(all: &[Token<'_>], depth: usize) -> String {
         // The characters of one operator stay together. As in PostgreSQL, a final sign is no part of most.
         let is_operator = token.kind == Kind::Symbol && "+-*/<>=~!@#%^&|?:".contains(token.text);
         let is_sign = token.is_any(&["+", "-"]) && !operator.contains(|c| "~!@#%^&|?".contains(c));
-        if !(is_operator && !operator.is_empty() && all[at - 1].range().end == token.offset && !is_sign) {
+        let goes_on =
+            is_operator && !operator.is_empty() && all[at - 1].range().end == token.offset && !is_sign;
+        if !goes_on {
             operator.clear();
             out += if at == 0 { "" } else { " " };
         }
