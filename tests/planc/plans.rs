@@ -69,6 +69,39 @@ revoke all on users from public
 }
 
 #[test]
+fn more_spellings_of_one_schema_agree() {
+    let [one, other] = ["CREATE INDEX ON t (a);", "CREATE INDEX ON t (a) WHERE a > 0;"];
+    let routine = |arguments: &str| {
+        format!("CREATE OR REPLACE FUNCTION f({arguments}) RETURNS int LANGUAGE sql AS 'SELECT 1';")
+    };
+    let pairs = [
+        (
+            "sqlite",
+            "CREATE TABLE t (a int CHECK (a%-2<>x'1F'))".into(),
+            "CREATE TABLE t (a int CHECK (a % -2 <> X'1f'))".into(),
+        ),
+        (
+            "postgres",
+            format!("CREATE TABLE t (a int); {one} {other}"),
+            format!("CREATE TABLE t (a int); {other} {one}"),
+        ),
+        (
+            "postgres",
+            "CREATE TABLE t (a timestamp(3) with time zone[])".into(),
+            "CREATE TABLE t (a timestamptz(3)[]); ANALYZE t".into(),
+        ),
+        (
+            "postgres",
+            routine("a int") + &routine("text") + &routine("a integer") + "DROP FUNCTION f(text);",
+            routine("a integer"),
+        ),
+    ];
+    pairs.iter().for_each(|(engine, one, other): &(_, String, String)| {
+        assert_eq!(fingerprint(engine, one), fingerprint(engine, other), "{one}")
+    });
+}
+
+#[test]
 fn every_change_of_meaning_changes_a_fingerprint() {
     let edits = [
         ("", ""),
@@ -99,6 +132,14 @@ fn every_change_of_meaning_changes_a_fingerprint() {
         ("COMMENT", "INSERT INTO users VALUES (1, 'a'); COMMENT"),
         ("COMMENT", "ALTER TABLE users ENABLE ROW LEVEL SECURITY; COMMENT"),
         ("COMMENT", "ALTER TABLE users DISABLE TRIGGER touched; COMMENT"),
+        ("REFERENCES users", "REFERENCES users MATCH FULL"),
+        ("'bad'", "E'b\\nad'"),
+        ("'bad'", "'b\\nad'"),
+        ("'ok', 'bad'", "'ok'\n'bad'"),
+        ("COMMENT", "GRANT SELECT ON ALL TABLES IN SCHEMA public TO r; CREATE TABLE later (); COMMENT"),
+        ("COMMENT", "CREATE TABLE later (); GRANT SELECT ON ALL TABLES IN SCHEMA public TO r; COMMENT"),
+        ("COMMENT", "CREATE VIEW a AS SELECT * FROM users; ALTER TABLE users ADD x int; COMMENT"),
+        ("COMMENT", "ALTER TABLE users ADD x int; CREATE VIEW a AS SELECT * FROM users; COMMENT"),
         ("COMMENT", "DO $$ BEGIN DROP VIEW emails; END $$; COMMENT"),
     ];
     let mut seen = HashSet::new();

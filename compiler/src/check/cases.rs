@@ -184,7 +184,10 @@ impl Checker<'_> {
     fn verify_plan(&mut self, plan: &Script, before: &Catalog, after: &Catalog) -> Option<Diagnostic> {
         let ends = plan.fingerprints.as_ref()?;
         let is_derivable = after.schema.rest.len() == before.schema.rest.len();
-        self.coverage.record(ends.from.span, None);
+        self.coverage.record(
+            ends.from.span,
+            before.doubts.is_blind.then_some("code that the checker cannot see may have changed the schema"),
+        );
         self.coverage.record(
             ends.to.span,
             (!is_derivable)
@@ -262,7 +265,9 @@ impl Walk<'_> {
             effects.is_blind |= tokens(&statement.sql, engine)
                 .next()
                 .is_some_and(|verb| verb.is_any(&["do", "call", "attach", "rollback"]));
-            self.catalog.doubt(&self.catalog.with_calls(effects));
+            let effects = self.catalog.with_calls(effects);
+            self.catalog.doubt(&effects);
+            self.catalog.schema.rest.extend((!effects.is_empty()).then(|| statement.sql.to_string()));
         }
         if has_lost_work {
             self.catalog.doubt(&Effects::blind());

@@ -276,6 +276,16 @@ impl Catalog {
         columns
     }
 
+    /// Whether it has partitions or heirs, or is made for them.
+    pub fn has_children(&self, table: &Table) -> bool {
+        // Only a schema with some inheritance in it has set this flag.
+        let is_parent = || {
+            self.doubts.has_unnamed_indexes
+                && self.schema.tables.values().any(|child| child.parents.contains(&table.name))
+        };
+        table.options.partitioning.is_some() || is_parent()
+    }
+
     /// The table that holds an index, and where the index was made.
     pub fn index_at(&self, name: &Name) -> Option<(Rc<Table>, Span, bool)> {
         let table = self.schema.tables.get(self.owners.get(&("index", name.clone()))?)?;

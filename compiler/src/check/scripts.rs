@@ -51,13 +51,26 @@ impl Checker<'_> {
         let Verdict { findings, gap, events, is_about_data, .. } = analyse(catalog, statement);
         let span = statement.sql.span();
         self.coverage.record(span, gap);
-        // The rows that a schema starts with are part of what it means.
-        if is_about_data && script.kind == ScriptKind::Schema {
+        // The rows that a schema starts with are part of what it means, and so is who makes its objects.
+        if script.kind == ScriptKind::Schema {
             let tokens: Vec<_> = tokens(&statement.sql, catalog.engine()).collect();
-            catalog.schema.rest.push_back(
-                Cursor::new(&tokens, catalog.engine()).normalized()
-                    + statement.input.as_deref().unwrap_or_default(),
-            );
+            let whole = Cursor::new(&tokens, catalog.engine());
+            let is_idle = whole.is_at_any(&[
+                "analyze",
+                "vacuum",
+                "reindex",
+                "lock",
+                "select pg_catalog . set_config",
+                "select set_config",
+            ]);
+            if (is_about_data && !is_idle)
+                || whole.is_at_any(&["set role", "reset role", "set session authorization"])
+            {
+                catalog
+                    .schema
+                    .rest
+                    .push_back(whole.normalized() + statement.input.as_deref().unwrap_or_default());
+            }
         }
         if let Some(revision) = script.revision.as_ref().filter(|_| script.kind == ScriptKind::Migration) {
             events.into_iter().for_each(|event| self.journal.record(revision, event));

@@ -336,16 +336,25 @@ impl Analysis<'_> {
                 || token.is_any(BETWEEN)
                 || token.is_any(&["=", "<", ">", "!", "(", ","])
         };
-        let Some(subject) = tokens[..at].iter().rfind(|token| !is_between(token)).and_then(name) else {
-            return false;
-        };
-        let is_its_column = |table: String| {
-            let written =
-                Qualified { qualifier: None, last: Ident::new(&table, true, 0..0, Engine::Postgres) };
-            matches!(self.catalog.table(&written), Lookup::Found(table) if table.column(&subject).is_some_and(|column| mentions(&column.ty, &ty.name)))
-        };
-        !self.whole.is_at_any(&["alter type", "comment"])
-            && (subject == ty.name || self.whole.names().any(is_its_column))
+        let Some(place) = tokens[..at].iter().rposition(|token| !is_between(&token)) else { return false };
+        let Some(subject) = name(&tokens[place]) else { return false };
+        // `mood 'ok'`, or `… mood DEFAULT 'ok'` in a new column.
+        let is_the_type = subject == ty.name
+            && (place + 1 == at || (tokens[at - 1].is("default") && !tokens[at - 2].is("set")));
+        let tables = tokens
+            .windows(2)
+            .filter(|pair| pair[0].is_any(&["table", "only", "update", "from", "join", "into", "on", "."]));
+        let types = tables.filter_map(|pair| {
+            match self
+                .catalog
+                .table(&Qualified { qualifier: None, last: Ident::of(&pair[1], Engine::Postgres)? })
+            {
+                Lookup::Found(table) => Some(mentions(&table.column(&subject)?.ty, &ty.name)),
+                _ => None,
+            }
+        });
+        // Every table of the statement that has such a column must agree.
+        !self.whole.is_at_any(&["alter type", "comment"]) && (is_the_type || types.min() == Some(true))
     }
 
     pub fn report_new_value(&mut self, ty: &str, value: &str, range: std::ops::Range<usize>) {

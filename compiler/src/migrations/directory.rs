@@ -122,7 +122,7 @@ impl<'a> Directory<'a> {
             .and_then(|split| split.statements.last());
         match broken.map(|statement| (statement.sql.span(), sql::split_query(whole, engine))) {
             Some((span, uncut)) if uncut.errors.is_empty() => {
-                let message = format!("{} cuts this statement at a `;` inside it", tool.name());
+                let message = format!("{} cuts this statement before its end", tool.name());
                 self.reject(script, Diagnostic::error(Code::InvalidMigration, span, message).help(remedy));
                 script.statements.extend(uncut.statements);
             }

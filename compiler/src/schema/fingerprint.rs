@@ -8,24 +8,6 @@ use crate::syntax::sql::{normal_name, quote_text};
 
 pub const PREFIX: &str = "planc1:";
 
-/// Spellings of a type that mean the same on both engines.
-const SYNONYMS: [(&str, &str); 14] = [
-    ("character varying", "varchar"),
-    ("character", "char"),
-    ("bool", "boolean"),
-    ("decimal", "numeric"),
-    ("int", "integer"),
-    ("int4", "integer"),
-    ("int2", "smallint"),
-    ("int8", "bigint"),
-    ("float4", "real"),
-    ("float8", "double precision"),
-    ("serial4", "serial"),
-    ("serial8", "bigserial"),
-    ("timestamp with time zone", "timestamptz"),
-    ("timestamp without time zone", "timestamp"),
-];
-
 /// `home` is the schema whose name is left out.
 pub fn fingerprint(schema: &Schema, home: &str) -> String {
     format!("{PREFIX}{}", planc_stdlib::functions::hex(&Sha256::digest(canonical(schema, home))))
@@ -59,15 +41,21 @@ pub fn canonical(schema: &Schema, home: &str) -> String {
     entries.concat()
 }
 
+impl Name {
+    pub fn canonical(&self, home: &str) -> String {
+        let namespace = self.namespace.iter().filter(|namespace| *namespace != home);
+        namespace.chain([&self.name]).map(|part| normal_name(part)).collect::<Vec<_>>().join(".")
+    }
+}
+
 struct Printer<'a> {
     schema: &'a Schema,
     home: &'a str,
 }
 
 impl Printer<'_> {
-    fn name(&self, Name { namespace, name }: &Name) -> String {
-        let namespace = namespace.iter().filter(|namespace| *namespace != self.home);
-        namespace.chain([name]).map(|part| normal_name(part)).collect::<Vec<_>>().join(".")
+    fn name(&self, name: &Name) -> String {
+        name.canonical(self.home)
     }
 
     fn table(&self, table: &Table) -> String {
@@ -100,7 +88,7 @@ impl Printer<'_> {
             &options.extra,
             &comment(&table.comment),
         ]);
-        // A view's columns follow from its query.
+        // A view's columns are part of its definition.
         let is_view = matches!(table.kind, TableKind::View { .. });
         let columns = table
             .columns
@@ -111,7 +99,9 @@ impl Printer<'_> {
         let mut others: Vec<String> =
             table.constraints.iter().map(|constraint| self.constraint(table, constraint)).collect();
         others.extend(table.indexes.iter().map(|index| {
-            let name = Some(&index.name).filter(|name| **name != table.implicit_index_name(&index.key, 0));
+            let name = Some(&index.name).filter(|name| {
+                !is_default(name, index.is_name_implicit, &table.implicit_index_name(&index.key, 0))
+            });
             line([
                 "index",
                 &named(name),
@@ -134,15 +124,10 @@ impl Printer<'_> {
         let is_sole_key = table
             .primary_key()
             .is_some_and(|key| matches!(&key.parts[..], [only] if only.operand.text() == column.name));
-        let (base, rest) = column.ty.split_at(
-            [" (", " ["].iter().filter_map(|start| column.ty.find(start)).min().unwrap_or(column.ty.len()),
-        );
-        // On SQLite only `integer` makes a primary key the rowid.
-        let synonym = SYNONYMS
-            .iter()
-            .find(|(spelling, meaning)| *spelling == base && !(is_sole_key && *meaning == "integer"));
-        let ty = format!("{}{rest}", synonym.map_or(base, |(_, meaning)| meaning));
-        let is_never_null = !column.is_nullable || ty.ends_with("serial") || (is_sole_key && ty == "integer");
+        let parts = types::parts(&column.ty, self.home);
+        // On SQLite a primary key is the rowid only if its type is spelt `integer`.
+        let ty = if is_sole_key && parts[0] == "integer" { column.ty.clone() } else { parts.concat() };
+        let is_never_null = !column.is_nullable || (is_sole_key && ty == "integer");
         let value = match &column.value {
             None => String::new(),
             Some(ColumnValue::Default(expr)) => format!("default ({expr})"),
@@ -173,7 +158,7 @@ impl Printer<'_> {
             Rule::Unique(own) => format!("unique {}", key(own)),
             Rule::Exclude(own) => format!("exclude {}", key(own)),
             Rule::Check(expr) => format!("check ({expr})"),
-            Rule::ForeignKey(ForeignKey { columns, table, referenced, on_update, on_delete }) => {
+            Rule::ForeignKey(ForeignKey { columns, table, referenced, matching, on_update, on_delete }) => {
                 let implied = self
                     .schema
                     .tables
@@ -191,17 +176,26 @@ impl Printer<'_> {
                     "references",
                     &self.name(table),
                     &referenced,
+                    matching.unwrap_or_default(),
                     &on_update,
                     &on_delete,
                 ])
             }
         };
-        let name = constraint
-            .name
-            .as_ref()
-            .filter(|name| **name != table.implicit_constraint_name(&constraint.rule, 0));
+        let name = constraint.name.as_ref().filter(|name| {
+            !is_default(
+                name,
+                constraint.is_name_implicit,
+                &table.implicit_constraint_name(&constraint.rule, 0),
+            )
+        });
         line(["constraint", &named(name), &rule, &constraint.extras.join(" "), &comment(&constraint.comment)])
     }
+}
+
+/// PostgreSQL numbers the names that it chooses in the order of the statements.
+fn is_default(name: &str, is_implicit: bool, default: &str) -> bool {
+    default == if is_implicit { name.trim_end_matches(|c: char| c.is_ascii_digit()) } else { name }
 }
 
 fn key(key: &Key) -> String {

@@ -7,6 +7,7 @@ mod edit;
 mod fingerprint;
 mod naming;
 mod read;
+mod types;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -16,6 +17,7 @@ use imbl::{OrdMap, Vector};
 pub use ddl::create;
 pub use fingerprint::{PREFIX as FINGERPRINT_PREFIX, canonical, fingerprint};
 pub use read::{Mentions, Reader};
+pub use types::signature;
 
 use crate::source::Span;
 
@@ -174,6 +176,7 @@ pub struct ForeignKey {
     pub columns: Vec<String>,
     pub table: Name,
     pub referenced: Vec<String>,
+    pub matching: Option<&'static str>,
     pub on_update: Option<String>,
     pub on_delete: Option<String>,
 }

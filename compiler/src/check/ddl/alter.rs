@@ -1,20 +1,20 @@
 //! `ALTER TABLE`.
 
+use std::rc::Rc;
+
 use crate::check::analysis::Analysis;
-use crate::check::catalog::{Columns, Lookup};
+use crate::check::catalog::Lookup;
 use crate::check::doubts::Effects;
 use crate::check::journal::Change;
 use crate::ir::Engine;
 use crate::schema::{Certainty, ColumnValue, Constraint, Mentions, Name, Reader, Rule, Table, TableKind};
-use crate::syntax::sql::{Cursor, Ident, Qualified, mentions, normal_name};
+use crate::syntax::sql::{Cursor, Ident, Qualified, mentions};
 
 impl Analysis<'_> {
     pub(super) fn alter_table(&mut self, mut rest: Cursor<'_>) -> Option<()> {
         let whole = rest;
         let may_be_missing = rest.eat("if exists");
-        if self.engine() == Engine::Postgres {
-            rest.eat("only");
-        }
+        let is_only = self.engine() == Engine::Postgres && rest.eat("only");
         let written = rest.qualified().filter(|written| written.last.name != "all")?;
         rest.eat("*");
         let is_index = matches!(
@@ -41,12 +41,15 @@ impl Analysis<'_> {
         });
         let (before, mut mentions) = (table.clone(), Mentions::default());
         for action in actions {
-            if !self.action(&mut table, &before, action, &mut mentions)? {
-                self.catalog.schema.rest.push_back(format!(
-                    "alter table {} {}",
-                    normal_name(&table.name.name),
-                    action.normalized()
-                ));
+            let is_modelled = self.action(&mut table, &before, action, &mut mentions)?;
+            let spares_children = is_only && self.catalog.has_children(&table);
+            if !is_modelled || spares_children {
+                let (only, name) =
+                    (if spares_children { "only " } else { "" }, table.name.canonical(self.catalog.home()));
+                self.catalog
+                    .schema
+                    .rest
+                    .push_back(format!("alter table {only}{name} {}", action.normalized()));
             }
         }
         self.catalog.put(table.clone());
@@ -100,7 +103,11 @@ impl Analysis<'_> {
                 return self.move_partition(table, verb == "attach partition", action);
             }
             "inherit" => self.add_parent(table, &action.qualified()?),
-            "no inherit" => (table.certainty, table.parents) = (Certainty::Unknown, Vec::new()),
+            "no inherit" => {
+                let parent = self.catalog.resolve(&action.qualified()?);
+                table.parents.retain(|own| *own != parent);
+                table.certainty = Certainty::Unknown;
+            }
             "enable row level security" | "disable row level security" => {
                 table.options.has_row_security = verb.starts_with("enable")
             }
@@ -155,7 +162,10 @@ impl Analysis<'_> {
         self.note((table.name.name.clone(), Some(column.name.clone())), Change::Dropped, span);
 
         let name = table.name.clone();
-        // `ONLY` leaves the children their column.
+        // `ONLY` leaves the children their column. Otherwise their indexes on it go too.
+        if self.catalog.has_children(table) {
+            self.doubt(Effects { removes: true, ..Effects::default() });
+        }
         self.catalog
             .update_all(|child| child.parents.contains(&name), |child| child.certainty = Certainty::Unknown);
         if action.is_at("cascade") {
@@ -216,6 +226,7 @@ impl Analysis<'_> {
             }
         };
         follow(table);
+        self.note_rewrites(&name, &old.name);
         self.catalog.update_all(|other| other.name != name && other.refers_to(&name), follow);
         // SQLite rewrites its views, which renames their columns too.
         let is_affected = |view: &Table| {
@@ -227,11 +238,26 @@ impl Analysis<'_> {
         Some(())
     }
 
+    /// The engine follows a rename into views and triggers, where the model cannot be sure to.
+    fn note_rewrites(&mut self, table: &Name, word: &str) {
+        let holds_it = |sql: &str| mentions(sql, word) && mentions(sql, &table.name);
+        let is_rewritten = |other: &Rc<Table>| {
+            other.attachments.values().any(|attachment| holds_it(&attachment.sql))
+                || (matches!(other.kind, TableKind::View { .. }) && holds_it(&other.options.extra))
+        };
+        if self.catalog.schema.tables.values().any(is_rewritten) {
+            self.keep_outside_model(self.whole);
+        }
+    }
+
     fn alter_column(&mut self, table: &mut Table, before: &Table, mut action: Cursor<'_>) -> Option<bool> {
         action.eat("column");
         let name = action.ident()?;
         self.columns_of(table, [&name]);
-        let Some(column) = table.column_mut(&name.name) else { return Some(false) };
+        // A serial is a type, a default and a sequence in one word.
+        let Some(column) = table.column_mut(&name.name).filter(|column| !column.ty.contains("serial")) else {
+            return Some(false);
+        };
         match action.eat_any(&[
             "set not null",
             "drop not null",
@@ -325,19 +351,13 @@ impl Analysis<'_> {
     fn move_partition(&mut self, parent: &Table, attaches: bool, mut action: Cursor<'_>) -> Option<bool> {
         let found = self.table(&action.qualified()?, false);
         let Some(mut child) = self.subject(found, false) else { return Some(true) };
-        let Columns { names, .. } = self.catalog.columns(&child);
-        // While it is attached, it has its parent's columns and no others.
         (child.kind, child.parents) = if attaches {
             (TableKind::Partition, vec![parent.name.clone()])
         } else {
             (TableKind::Table, Vec::new())
         };
-        child.columns = if attaches { Vec::new() } else { parent.columns.clone() };
-        child.certainty = child.certainty.max(if attaches || child.columns.len() == names.len() {
-            parent.certainty
-        } else {
-            Certainty::Unknown
-        });
+        // It keeps the columns that it had from its parent, which the model does not copy.
+        child.certainty = if attaches { child.certainty } else { Certainty::Unknown };
         self.catalog.doubts.has_unnamed_indexes = true;
         self.catalog.put(child);
         Some(false)
@@ -355,6 +375,7 @@ impl Analysis<'_> {
             .attachments
             .values_mut()
             .for_each(|attachment| crate::syntax::sql::rename(&mut attachment.sql, &old.name, &new.name));
+        self.note_rewrites(&old, &old.name);
         table.span = span;
         self.catalog.schema.tables.remove(&old);
         self.catalog.put(table);

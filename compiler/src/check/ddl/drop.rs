@@ -5,7 +5,7 @@ use crate::check::catalog::Lookup;
 use crate::check::doubts::Effects;
 use crate::check::journal::Change;
 use crate::ir::Engine;
-use crate::schema::{Certainty, Name, Table, TableKind};
+use crate::schema::{Certainty, Name, Table, TableKind, signature};
 use crate::source::Span;
 use crate::syntax::sql::{Cursor, Qualified, mentions};
 
@@ -36,17 +36,18 @@ impl Analysis<'_> {
             return self.drop_attachment(kind, rest, may_be_missing);
         }
 
-        let items: Vec<Qualified> = rest.items().map(|mut item| item.qualified()).collect::<Option<_>>()?;
+        let items: Vec<_> =
+            rest.items().map(|mut item| Some((item.qualified()?, item.group()))).collect::<Option<_>>()?;
         // All are looked up first, since dropping one may take another with it.
         let found: Vec<_> = items
             .iter()
-            .map(|written| match kind {
+            .map(|(written, _)| match kind {
                 "table" | "view" | "materialized view" | "sequence" => self.table(written, may_be_missing),
                 "index" => self.index(written, may_be_missing),
                 _ => Lookup::Missing,
             })
             .collect();
-        for (written, found) in items.iter().zip(found) {
+        for ((written, arguments), found) in items.iter().zip(found) {
             let (name, span) = (&written.last.name, self.span(written.range()));
             match (kind, found) {
                 ("index", Lookup::Found(table)) => {
@@ -64,7 +65,7 @@ impl Analysis<'_> {
                 }
                 ("schema", _) => self.drop_namespace(name, span),
                 ("function" | "procedure" | "aggregate" | "type" | "domain" | "extension", _) => {
-                    self.drop_object(kind, written, cascades)
+                    self.drop_object(kind, written, *arguments, cascades)
                 }
                 _ => {}
             }
@@ -126,17 +127,21 @@ impl Analysis<'_> {
         }
     }
 
-    fn drop_object(&mut self, kind: &'static str, written: &Qualified, cascades: bool) {
+    fn drop_object(
+        &mut self,
+        kind: &'static str,
+        written: &Qualified,
+        arguments: Option<Cursor<'_>>,
+        cascades: bool,
+    ) {
         let mut names = self.catalog.candidates(written);
         names.push(Name { namespace: None, name: written.last.name.clone() });
-        let keys = names
-            .iter()
-            .map(|name| self.objects_named(kind, name).collect::<Vec<_>>())
-            .find(|keys| !keys.is_empty());
-        match keys.as_deref() {
-            Some([only]) => drop(self.catalog.schema.objects.remove(only)),
-            // The model does not tell overloads apart by their types.
-            Some(_) => self.keep_outside_model(self.whole),
+        let wanted = arguments.map(|arguments| signature(arguments, self.catalog.home()));
+        let keys: Vec<_> = names.iter().flat_map(|name| self.objects_named(kind, name)).collect();
+        match keys.iter().find(|(.., own)| wanted.as_ref().is_none_or(|wanted| wanted == own)) {
+            Some(key) => drop(self.catalog.schema.objects.remove(key)),
+            // It may be one of them, with its types spelt in a way that the model does not know.
+            None if !keys.is_empty() => self.keep_outside_model(self.whole),
             None => drop(
                 names
                     .iter()

@@ -14,8 +14,8 @@ impl Analysis<'_> {
         let may_exist = rest.eat("if not exists");
         let written = if rest.is_at("on") { None } else { rest.qualified() };
         rest.eat("on").then_some(())?;
-        if self.engine() == Engine::Postgres {
-            rest.eat("only");
+        if self.engine() == Engine::Postgres && rest.eat("only") {
+            self.keep_outside_model(self.whole);
         }
         // SQLite puts the schema before the index's name.
         let mut on = rest.qualified()?;

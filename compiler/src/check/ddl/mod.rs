@@ -166,6 +166,9 @@ impl Analysis<'_> {
             self.doubt(Effects { removes: true, ..Effects::default() });
         }
         self.keep_outside_model(self.whole);
+        if self.whole.is_at("alter default privileges") {
+            self.note_existing_tables();
+        }
         Some(())
     }
 

@@ -7,7 +7,7 @@ use crate::check::analysis::Analysis;
 use crate::check::catalog::Lookup;
 use crate::check::doubts::Effects;
 use crate::ir::Engine;
-use crate::schema::{Column, Definition, Enum, Name, Namespace, Table};
+use crate::schema::{Column, Definition, Enum, Name, Namespace, Table, signature};
 use crate::syntax::sql::{self, Cursor, Token};
 
 /// Extensions that make no table or view, and whose routines make none.
@@ -21,7 +21,7 @@ impl Analysis<'_> {
 
     pub(super) fn create_routine(&mut self, kind: &'static str, mut rest: Cursor<'_>) -> Option<()> {
         let name = self.catalog.new_name(&rest.qualified()?, false);
-        let arguments = { rest }.group()?.normalized();
+        let arguments = signature({ rest }.group()?, self.catalog.home());
         let effects = match self.whole.body() {
             Some(body) if self.whole.has_sql_body() => Effects::of_body(body),
             Some(_) if !rest.has("immutable") && !rest.has("stable") => Effects::blind(),
@@ -66,7 +66,11 @@ impl Analysis<'_> {
             self.duplicate("type", &name.name, written.range(), first.span);
         }
         if rest.eat("as enum") {
-            let values = rest.group()?.tokens.iter().filter_map(Token::contents).collect();
+            let values = rest
+                .group()?
+                .items()
+                .map(|value| value.tokens.iter().filter_map(Token::contents).collect())
+                .collect();
             self.catalog.doubts.note_made(&name.name, span);
             self.catalog.schema.enums.insert(name.clone(), Enum { name, span, values, comment: None });
         } else {
@@ -138,7 +142,10 @@ impl Analysis<'_> {
             self.catalog.doubts.has_foreign_routines = true;
         }
         rest.eat("with");
-        self.define(("extension", Name { namespace: None, name }, String::new()), rest.normalized());
+        let key = ("extension", Name { namespace: None, name }, String::new());
+        if !self.catalog.schema.objects.contains_key(&key) {
+            self.define(key, rest.normalized());
+        }
         Some(())
     }
 
@@ -205,10 +212,14 @@ impl Analysis<'_> {
             _ => {}
         }
 
-        let sql = [modifiers.others.join(" "), head.normalized(), rest.normalized()]
-            .join(" ")
-            .trim()
-            .replace("execute procedure", "execute function");
+        let mut parts = vec![
+            modifiers.others.join(" "),
+            head.normalized(),
+            rest.until(&["execute procedure"]).normalized(),
+        ];
+        parts
+            .extend(rest.eat("execute procedure").then(|| format!("execute function {}", rest.normalized())));
+        let sql = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
         self.catalog.doubts.note_made(&key.1, self.span(written.range()));
         // A temporary trigger ends with its session, and is no part of the schema.
         if !modifiers.is_temporary {

@@ -144,15 +144,18 @@ impl Analysis<'_> {
 
     fn copy_columns(&mut self, table: &mut Table, source: &Qualified) {
         // It may also be a composite type.
-        let columns = match self.table(
+        match self.table(
             source,
             self.catalog.schema.objects.keys().any(|(_, name, _)| name.name == source.last.name),
         ) {
-            Lookup::Found(source) => self.catalog.columns(&source),
-            _ => Columns::unknown(),
-        };
+            Lookup::Found(source) if source.parents.is_empty() => {
+                table.certainty = table.certainty.max(source.certainty);
+                table.columns.extend(source.columns.iter().cloned());
+            }
+            Lookup::Found(source) => take_columns(table, self.catalog.columns(&source)),
+            _ => table.certainty = Certainty::Unknown,
+        }
         self.catalog.doubts.has_unnamed_indexes = true;
-        take_columns(table, columns);
     }
 
     /// `[(columns)] … AS query [WITH …]`
@@ -177,12 +180,12 @@ impl Analysis<'_> {
         ]);
         let (findings, reads) = (self.verdict.findings.len(), self.verdict.reads.len());
         let found = if modifiers.others.contains(&"recursive") { None } else { self.query(query) };
-        if kind != "table" {
-            let sources =
-                found.as_ref().map(|_| self.verdict.reads.drain(reads..).map(|(name, _)| name).collect());
-            table.kind = TableKind::View { is_materialized: kind != "view", sources };
-        }
-
+        let sources: Vec<Name> = self.verdict.reads.drain(reads..).map(|(name, _)| name).collect();
+        let has_star = query
+            .tokens
+            .windows(2)
+            .any(|pair| pair[1].is("*") && pair[0].is_any(&["select", "distinct", "all", ",", "."]));
+        let is_understood = found.is_some();
         let mut columns = found.unwrap_or(Columns::unknown());
         // SQLite reads a view's query when the view is used, and so sees the tables as they are then.
         if kind == "view" && self.engine() == Engine::Sqlite {
@@ -190,11 +193,21 @@ impl Analysis<'_> {
                 self.skip("SQLite looks into a view only when it is used");
             }
             self.verdict.findings.truncate(findings);
-            let has_star = query
-                .tokens
-                .windows(2)
-                .any(|pair| pair[1].is("*") && pair[0].is_any(&["select", "distinct", "all", ",", "."]));
             columns.certainty = if has_star { Certainty::Unknown } else { columns.certainty };
+        } else if has_star {
+            table.options.extra +=
+                &format!(" giving {}", columns.names.join(" , ").replace(Columns::UNNAMED, ""));
+        }
+        // Which tables the query means is settled now, too.
+        for source in sources.iter().filter(|source| source.namespace.as_deref() != Some(self.catalog.home()))
+        {
+            table.options.extra += &format!(" reading {}", source.canonical(self.catalog.home()));
+        }
+        if kind != "table" {
+            table.kind = TableKind::View {
+                is_materialized: kind != "view",
+                sources: is_understood.then_some(sources),
+            };
         }
         if let Some(names) = names {
             let is_whole = columns.count() == Some(names.len()) || self.engine() == Engine::Sqlite;

@@ -8,6 +8,12 @@ use crate::syntax::sql::{Cursor, Qualified};
 
 impl Analysis<'_> {
     pub(super) fn comment(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        if let Some(kind) = rest.eat_any(&["schema", "type", "constraint"]) {
+            if self.other_comment(kind, rest).is_none() {
+                self.keep_outside_model(self.whole);
+            }
+            return Some(());
+        }
         let kind = rest.eat_any(&["table", "view", "materialized view", "sequence", "column", "index"]);
         let mut parts = rest.dotted();
         let column = parts.pop_if(|_| kind == Some("column"));
@@ -45,6 +51,42 @@ impl Analysis<'_> {
         Some(())
     }
 
+    /// `None` if the model does not hold the object.
+    fn other_comment(&mut self, kind: &str, mut rest: Cursor<'_>) -> Option<()> {
+        let written = rest.qualified()?;
+        let on = if rest.eat("on") { rest.qualified() } else { None };
+        let ([_, text], name) = (rest.tokens, &written.last.name) else { return None };
+        match (kind, on) {
+            ("schema", _) => self.catalog.schema.namespaces.get_mut(name)?.comment = text.contents(),
+            ("type", _) => {
+                let name = self
+                    .catalog
+                    .candidates(&written)
+                    .into_iter()
+                    .find(|name| self.catalog.schema.enums.contains_key(name))?;
+                self.catalog.schema.enums.get_mut(&name)?.comment = text.contents();
+            }
+            (_, on) => {
+                let Lookup::Found(table) = self.table(&on?, false) else { return None };
+                let mut table = Table::clone(&table);
+                table
+                    .constraints
+                    .iter_mut()
+                    .find(|constraint| constraint.name.as_ref() == Some(name))?
+                    .comment = text.contents();
+                self.catalog.put(table);
+            }
+        }
+        Some(())
+    }
+
+    /// Some statements act on the tables that exist by then, or on those that do not yet.
+    pub(super) fn note_existing_tables(&mut self) {
+        let names: Vec<String> =
+            self.catalog.schema.tables.keys().map(|name| name.canonical(self.catalog.home())).collect();
+        self.catalog.schema.rest.push_back(format!("given {}", names.join(" , ")));
+    }
+
     pub(super) fn grant(&mut self, mut rest: Cursor<'_>) -> Option<()> {
         const OTHERS: &[&str] = &[
             "all",
@@ -62,6 +104,9 @@ impl Analysis<'_> {
             "parameter",
         ];
         self.keep_outside_model(self.whole);
+        if rest.has("on all") {
+            self.note_existing_tables();
+        }
         let mut privileges = rest.until(&["on"]);
         if rest.eat("on") && !rest.is_at_any(OTHERS) {
             rest.eat_any(&["table", "sequence"]);

@@ -109,6 +109,12 @@ impl PlanFile {
     }
 }
 
+fn is_own(fingerprint: &str) -> bool {
+    fingerprint
+        .strip_prefix(FINGERPRINT_PREFIX)
+        .is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
 /// The plan that an `apply` command names. `schema` is the one that the case has by then, if a file holds it.
 pub fn load(
     workspace: &mut Workspace<'_>,
@@ -119,8 +125,7 @@ pub fn load(
     let session = workspace.session;
     let plan = PlanFile::read(workspace, path, Some(named_at))?;
     let mut ends = plan.ends.clone().map(|end| {
-        end.unwrap_or(Spanned::new(String::new(), plan.script.span))
-            .map(|end| end.starts_with(FINGERPRINT_PREFIX).then_some(end))
+        end.unwrap_or(Spanned::new(String::new(), plan.script.span)).map(|end| is_own(&end).then_some(end))
     });
     if let Some(theirs) = plan.atlas_ends() {
         let lock = session.accept(Lock::for_plan(session, path, &workspace.project.folder))?;

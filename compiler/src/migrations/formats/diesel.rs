@@ -24,6 +24,17 @@ pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
         }
     };
     let mut migrations: Vec<Migration> = ups.map(migration).collect();
+    let folders = directory.files().filter_map(|file| Some((file, file.name.split_once('/')?.0)));
+    if let Some((file, folder)) =
+        folders.into_iter().find(|(_, folder)| directory.find(&format!("{folder}/up.sql")).is_none())
+    {
+        let error = Diagnostic::error(
+            Code::InvalidMigration,
+            directory.read(file).span(),
+            format!("Diesel refuses a folder with no `up.sql`, as `{folder}` is"),
+        );
+        migrations.iter_mut().for_each(|migration| directory.reject(&mut migration.ups[0], error.clone()));
+    }
     migrations.sort_by(|one, other| one.version.cmp(&other.version));
     migrations
 }
@@ -50,9 +61,12 @@ fn runs_in_transaction(directory: &Directory<'_>, metadata: &File) -> bool {
     let table = toml::de::DeTable::parse(text).map_err(|error| {
         Diagnostic::error(Code::Syntax, text.span_of(error.span().unwrap_or(0..0)), error.message())
     });
-    let setting = directory
-        .session
-        .accept(table)
-        .and_then(|table| table.get_ref().get("run_in_transaction")?.get_ref().as_bool());
-    setting.unwrap_or(false)
+    let Some(setting) =
+        directory.session.accept(table).and_then(|table| table.get_ref().get("run_in_transaction").cloned())
+    else {
+        return false;
+    };
+    let refusal =
+        || Diagnostic::error(Code::TypeMismatch, text.span_of(setting.span()), "expected `true` or `false`");
+    directory.session.accept(setting.get_ref().as_bool().ok_or_else(refusal)).unwrap_or(false)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{is_number, numeric};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Engine, Script, Transaction};
 use crate::migrations::Migration;
 use crate::migrations::directory::{Directory, File};
@@ -40,12 +41,26 @@ pub fn pair(
     let is_checkpoint = |name: &Name<'_>| name.title.ends_with(".checkpoint");
     let key = |name: &Name<'_>| (numeric(name.version), is_checkpoint(name));
     let (mut ups, downs): (Vec<_>, Vec<_>) = files.into_iter().partition(|(_, name)| name.is_up);
-    let mut downs: HashMap<_, _> = downs.into_iter().map(|(file, name)| (key(&name), file)).collect();
+    let (all_downs, mut downs, mut refusal) = (downs, HashMap::new(), None);
+    for (file, name) in all_downs {
+        if let Some(first) = downs.insert(key(&name), file) {
+            let error = Diagnostic::error(
+                Code::DuplicateVersion,
+                directory.read(file).span(),
+                format!("two downs have version {}", name.version),
+            );
+            refusal = Some(error.related(directory.read(first).span(), "the other one"));
+        }
+    }
     ups.sort_by_cached_key(|(_, name)| key(name));
     let migration = |(file, name): (&File, Name<'_>)| Migration {
         ups: vec![script(file)],
         downs: Vec::from_iter(downs.remove(&key(&name)).map(&script)),
         ..directory.migration(file, name.version, name.title)
     };
-    ups.into_iter().map(migration).collect()
+    let mut migrations: Vec<Migration> = ups.into_iter().map(migration).collect();
+    for (migration, refusal) in migrations.iter_mut().zip(refusal) {
+        directory.reject(&mut migration.ups[0], refusal);
+    }
+    migrations
 }

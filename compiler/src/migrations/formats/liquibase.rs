@@ -53,9 +53,22 @@ pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
         let has_changesets = || directory.contents(file).1.contains("changeSet");
         if extension == "sql" {
             let mut migration = directory.migration(file, version, description);
-            changesets(directory.read(file), &mut properties)
-                .iter()
-                .for_each(|changeset| add(directory, file, changeset, &properties, &mut migration));
+            let mut seen = HashMap::new();
+            for changeset in changesets(directory.read(file), &mut properties) {
+                add(directory, file, &changeset, &properties, &mut migration);
+                let identity =
+                    (changeset.header.split_whitespace().next(), attribute(changeset.header, "dbms"));
+                if let Some((first, up)) =
+                    seen.insert(identity, changeset.span).zip(migration.ups.first_mut())
+                {
+                    let error = Diagnostic::error(
+                        Code::DuplicateVersion,
+                        changeset.span,
+                        "two changesets have this author and id",
+                    );
+                    directory.reject(up, error.related(first, "the other one"));
+                }
+            }
             migrations.push(migration);
         } else if ["xml", "yaml", "yml", "json"].contains(&extension) && has_changesets() {
             migrations.push(Migration {
@@ -189,7 +202,7 @@ fn pieces(text: &MappedText, delimiter: &str) -> Vec<MappedText> {
         let is_block_word =
             !before.ends_with('$') && !tokens.get(at + 1).is_some_and(|next| next.is("transaction"));
         let is_delimiter = match delimiter.as_str() {
-            "/" => token.is("/") && before.ends_with('\n'),
+            "/" | "GO" | "go" => token.is(&delimiter) && before.ends_with('\n'),
             _ => {
                 token.is(&delimiter)
                     || (!delimiter.is_empty() && after.starts_with(&delimiter) && token.text.len() == 1)

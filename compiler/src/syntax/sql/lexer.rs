@@ -1,6 +1,9 @@
 //! Just enough of each engine's lexer to know where quotes and comments end.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::ir::Engine;
 
@@ -126,12 +129,13 @@ impl Token<'_> {
         }
     }
 
-    /// What a string holds. Backslash escapes are left as written.
+    /// What a string holds.
     pub fn contents(&self) -> Option<String> {
         (self.kind == Kind::String).then(|| {
             match self.text.strip_prefix('$').and_then(|_| dollar_tag(self.text)) {
                 Some(tag) => self.text[tag.len()..self.text.len() - tag.len()].to_owned(),
-                None => unquote(self.text.trim_start_matches(['e', 'E'])),
+                None if self.text.starts_with('\'') => unquote(self.text),
+                None => unescape(&self.text[2..self.text.len() - 1]),
             }
         })
     }
@@ -140,4 +144,26 @@ impl Token<'_> {
 fn unquote(text: &str) -> String {
     let quote = &text[text.len() - 1..];
     text[1..text.len() - 1].replace(&quote.repeat(2), quote)
+}
+
+/// The inside of an `E'…'` string.
+fn unescape(text: &str) -> String {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)''|\\(?:([0-7]{1,3})|(x[[:xdigit:]]{1,2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})|(.))")
+            .expect("a valid pattern")
+    });
+    let meaning = |found: &Captures<'_>| {
+        let code = found
+            .get(1)
+            .map(|octal| (octal.as_str(), 8))
+            .or(found.get(2).map(|hex| (&hex.as_str()[1..], 16)));
+        match (code, found.get(3).map_or("'", |character| character.as_str())) {
+            (Some((digits, base)), _) => u32::from_str_radix(digits, base)
+                .ok()
+                .and_then(char::from_u32)
+                .map_or(found[0].into(), String::from),
+            (_, letter) => "bfnrt".find(letter).map_or(letter, |at| &"\x08\x0c\n\r\t"[at..=at]).to_owned(),
+        }
+    };
+    ESCAPE.replace_all(text, meaning).into_owned()
 }

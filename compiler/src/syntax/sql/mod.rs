@@ -7,7 +7,7 @@ mod split;
 
 pub use cursor::{Cursor, Ident, MAX_NAME_BYTES, Qualified};
 pub use lexer::{Kind, Token, tokens};
-pub use normal::{mentions, normal_name, rename};
+pub use normal::{is_keyword, mentions, normal_name, rename};
 pub use split::{Split, split, split_at, split_plain, split_query};
 
 /// A name in double quotes, as both engines read it.

@@ -1,14 +1,16 @@
 //! SQL text without its layout, comments, keyword case and needless quotes.
 //!
-//! Fingerprints hash this form, so it must never change.
+//! Fingerprints hash this form, so it must never change. It is the same for both engines.
 
 use super::lexer::{Kind, Token, tokens};
 use super::{Cursor, quote_name, quote_text};
 use crate::ir::Engine;
 
-/// Without their quotes, these would be values or syntax rather than names.
-const KEYWORDS: &str = "null true false default user current_user session_user current_role current_schema current_catalog \
-    current_date current_time current_timestamp localtime localtimestamp char all distinct not";
+/// Without their quotes, these would be values, operators or other types rather than names.
+const KEYWORDS: &str = "all bit char current_catalog current_date current_role current_schema current_time current_timestamp \
+    current_user default distinct false isnull localtime localtimestamp not notnull null session_user true user";
+/// Longest first. Any other character stands alone.
+const OPERATORS: &str = "!~~* ->> #>> !~* !~~ ~~* <-> <#> <=> -|- <<= >>= <= >= <> != == || << >> -> :: := => && @> <@ #> #- ?| ?& @? @@ ~* !~ ~~ &< &>";
 /// How deep routine bodies within routine bodies are read as code.
 const MAX_DEPTH: usize = 4;
 
@@ -19,18 +21,16 @@ impl Cursor<'_> {
     }
 
     /// Whether this is a `DO` block or a routine whose body is SQL or PL/pgSQL.
-    pub fn has_sql_body(self) -> bool {
-        let language = self
-            .tokens
-            .windows(2)
-            .find(|pair| pair[0].is("language"))
-            .map(|pair| pair[1].text.trim_matches(['\'', '"']));
-        match language {
-            Some(language) => {
-                self.is_at_any(&["do", "create"])
-                    && ["sql", "plpgsql"].iter().any(|known| known.eq_ignore_ascii_case(language))
-            }
-            None => self.is_at("do"),
+    pub fn has_sql_body(mut self) -> bool {
+        let (is_block, is_routine) = (self.is_at("do"), self.is_at("create"));
+        if is_routine {
+            self.until(&["("]);
+        }
+        self.until(&["language"]);
+        match self.tokens.get(1).map(|language| language.text.trim_matches(['\'', '"']).to_ascii_lowercase())
+        {
+            Some(language) => (is_block || is_routine) && ["sql", "plpgsql"].contains(&language.as_str()),
+            None => is_block,
         }
     }
 
@@ -46,42 +46,55 @@ impl Cursor<'_> {
 fn join(all: &[Token<'_>], depth: usize) -> String {
     let statement = Cursor::new(all, Engine::Postgres);
     let body = statement.body().filter(|_| depth > 0 && statement.has_sql_body());
-    let mut out = String::new();
-    let mut operator = String::new();
-    for (at, token) in all.iter().enumerate() {
-        // The characters of one operator stay together. As in PostgreSQL, a final sign is no part of most.
-        let is_operator = token.kind == Kind::Symbol && "+-*/<>=~!@#%^&|?:".contains(token.text);
-        let is_sign = token.is_any(&["+", "-"]) && !operator.contains(|c| "~!@#%^&|?".contains(c));
-        let goes_on =
-            is_operator && !operator.is_empty() && all[at - 1].range().end == token.offset && !is_sign;
-        if !goes_on {
-            operator.clear();
-            out += if at == 0 { "" } else { " " };
-        }
-        operator += if is_operator { token.text } else { "" };
-        out += &match (token.kind, token.contents()) {
-            (_, Some(code)) if body == Some(token) => {
+    let mut words = Vec::new();
+    let mut rest = all;
+    while let [token, following @ ..] = rest {
+        let (word, length) = match (token.kind, token.contents(), following.first()) {
+            (_, Some(code), _) if body == Some(token) => {
                 let code: Vec<_> = tokens(&code, Engine::Postgres).collect();
-                quote_text(&join(Cursor::new(&code, Engine::Postgres).tokens, depth - 1))
+                (quote_text(&join(Cursor::new(&code, Engine::Postgres).tokens, depth - 1)), 1)
             }
-            (_, Some(text)) if token.text.starts_with(['e', 'E']) => format!("e{}", quote_text(&text)),
-            (_, Some(text)) => quote_text(&text),
-            (Kind::QuotedName, _) => normal_name(&token.name().unwrap_or_default()),
-            _ => token.text.to_ascii_lowercase(),
+            (_, Some(text), _) => (quote_text(&text), 1),
+            (Kind::QuotedName, ..) => (normal_name(&token.name().unwrap_or_default()), 1),
+            // `x'1F'` is one literal, in which letter case means nothing.
+            (_, _, Some(next))
+                if token.is_any(&["x", "b"])
+                    && next.kind == Kind::String
+                    && next.offset == token.range().end =>
+            {
+                (format!("{}{}", token.text, next.text).to_ascii_lowercase(), 2)
+            }
+            (Kind::Symbol, ..) if let Some(operator) = operator(rest) => {
+                (operator.to_owned(), operator.len())
+            }
+            _ => (token.text.to_ascii_lowercase(), 1),
         };
+        words.push(word);
+        rest = &rest[length..];
     }
-    out
+    words.join(" ")
+}
+
+/// The operator of several characters that the tokens start with.
+fn operator(tokens: &[Token<'_>]) -> Option<&'static str> {
+    let adjacent = tokens
+        .iter()
+        .take(4)
+        .zip(tokens[0].offset..)
+        .take_while(|(token, offset)| token.kind == Kind::Symbol && token.offset == *offset);
+    let written: String = adjacent.map(|(token, _)| token.text).collect();
+    OPERATORS.split(' ').take_while(|_| written.len() > 1).find(|operator| written.starts_with(operator))
 }
 
 /// A name, in quotes only if it needs them.
 pub fn normal_name(name: &str) -> String {
     let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
-    if is_plain && KEYWORDS.split_whitespace().all(|keyword| keyword != name) {
-        name.into()
-    } else {
-        quote_name(name)
-    }
+    if is_plain && !is_keyword(name) { name.into() } else { quote_name(name) }
+}
+
+pub fn is_keyword(word: &str) -> bool {
+    KEYWORDS.split_whitespace().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
 /// Whether normalized text holds a name.

@@ -101,6 +101,7 @@ impl Document<'_> {
             columns,
             table: self.name(parent),
             referenced: self.columns(parent, block, "ref_columns"),
+            matching: None,
             on_update,
             on_delete,
         })
