@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planc_compiler::diagnostic::Code;
-use planc_compiler::options::{self, EngineChoice, Kind, Options, TxMode};
+use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, TxMode};
 use planc_compiler::plan::Isolation;
 use planc_runtime::Settings;
 use planc_stdlib::{Pattern, Value, duration};
 
-/// Checks and runs declarative tests of database schemas and migrations.
+/// Checks and runs declarative tests of database schemas, migrations and infrastructure plans.
 #[derive(Parser)]
 #[command(name = "planc", version)]
 pub struct Arguments {
@@ -26,7 +26,7 @@ pub enum Command {
     Check(Input),
     /// Run every case found
     Run(RunArguments),
-    /// Show the database states that cases share, and how each case is isolated
+    /// Show the database states that cases share, and the resources that tests plan
     Explain {
         #[command(flatten)]
         input: Input,
@@ -46,6 +46,10 @@ pub enum Command {
     /// Atlas's spelling: `planc migrate test`
     #[command(subcommand)]
     Migrate(MigrateCommand),
+    /// ubx's spelling: run the `*.test.iac` files
+    Test(RunArguments),
+    /// ubx's spelling: check the `*.iac` stacks, without their tests
+    Validate(Input),
 }
 
 #[derive(Subcommand)]
@@ -108,7 +112,7 @@ pub struct FingerprintArguments {
 /// What says how a project is to be read.
 #[derive(Args)]
 struct Setting {
-    /// The env of atlas.hcl to use
+    /// The env of atlas.hcl, or of a stack
     #[arg(long, value_name = "NAME")]
     env: Option<String>,
     /// The config file, if it is not the project's atlas.hcl
@@ -153,6 +157,9 @@ pub struct Input {
     /// The desired schema: SQL or HCL files, a folder of them, or a migration directory
     #[arg(long, value_name = "PATH")]
     schema_file: Vec<String>,
+    /// A Pulumi schema.json to check units against
+    #[arg(long, value_name = "FILE")]
+    provider_schema: Vec<PathBuf>,
     /// The form of the report
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub report: Format,
@@ -161,6 +168,8 @@ pub struct Input {
     pub verbose: bool,
     #[arg(skip)]
     kind: Option<Kind>,
+    #[arg(skip)]
+    pub scope: Scope,
 }
 
 #[derive(Args)]
@@ -205,6 +214,9 @@ struct DirFormat(Option<options::Format>);
 pub enum Format {
     Text,
     Json,
+    /// For `explain`: a graph for Graphviz
+    #[value(alias = "graphviz")]
+    Dot,
 }
 
 impl From<SchemaCommand> for RunArguments {
@@ -246,6 +258,8 @@ impl Input {
         Ok(Options {
             paths: self.paths.clone(),
             kind: self.kind,
+            scope: if self.kind.is_some() { Scope::Databases } else { self.scope },
+            provider_schemas: self.provider_schema.clone(),
             run: self.run.clone(),
             migrations_dir: self.migrations_dir.clone(),
             dir_format: self.dir_format.and_then(|format| format.0),

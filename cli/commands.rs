@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use planc_compiler::diagnostic::{Code, Diagnostic, Severity};
 use planc_compiler::host::Host;
 use planc_compiler::ir::Suite;
+use planc_compiler::options::Scope;
 use planc_compiler::plan::{self, Isolation};
 use planc_compiler::{Compiled, compile, evaluate};
 use planc_runtime::{Interrupt, Status};
@@ -21,10 +22,22 @@ pub fn execute(command: Command) -> io::Result<Exit> {
         Command::Run(arguments) => run(&arguments),
         Command::Schema(command) => run(&command.into()),
         Command::Migrate(command) => run(&command.into()),
+        Command::Test(mut arguments) => {
+            arguments.input.scope = Scope::StackTests;
+            run(&arguments)
+        }
+        Command::Validate(mut input) => {
+            input.scope = Scope::Stacks;
+            check(&input)
+        }
         Command::Explain { input, isolation } => explain(&input, isolation.get()),
         Command::Fingerprint(arguments) => fingerprint(&arguments),
         Command::Eval { expression } => eval(&expression),
     }
+}
+
+fn only_for_explain() -> io::Error {
+    io::Error::other("`--report dot` is for `planc explain`")
 }
 
 /// Under `--deny warnings`, also says whether there were any.
@@ -40,6 +53,7 @@ fn check(input: &Input) -> io::Result<Exit> {
     match input.report {
         Format::Text => report::check::text(&compiled, input.verbose)?,
         Format::Json => json::check(&compiled, input.verbose)?,
+        Format::Dot => return Err(only_for_explain()),
     }
     Ok(match compiled.errors().next() {
         _ if has_no_verdict => Exit::Trouble,
@@ -59,6 +73,9 @@ fn refuse(compiled: &Compiled<Suite>, format: Format) -> io::Result<Exit> {
 
 fn run(arguments: &RunArguments) -> io::Result<Exit> {
     let Input { report: format, verbose, .. } = arguments.input;
+    if format == Format::Dot {
+        return Err(only_for_explain());
+    }
     let mut compiled = compile(&Disk::new()?, &arguments.input.options()?);
     if deny(&mut compiled, &arguments.input) || compiled.is_malformed() {
         return refuse(&compiled, format);
@@ -90,7 +107,7 @@ fn run(arguments: &RunArguments) -> io::Result<Exit> {
 
     results.is_interrupted = interrupt.is_raised();
     match format {
-        Format::Text => text::run(&results, verbose)?,
+        Format::Text | Format::Dot => text::run(&results, verbose)?,
         Format::Json => json::run(&results)?,
     }
     Ok(match results.count(Status::Failed) {
@@ -110,6 +127,7 @@ fn explain(input: &Input, isolation: Isolation) -> io::Result<Exit> {
     match input.report {
         Format::Text => explain::tree(&plan)?,
         Format::Json => explain::json(&plan, &compiled.sources)?,
+        Format::Dot => report::dot::graph(&plan)?,
     }
     Ok(Exit::Success)
 }

@@ -22,7 +22,9 @@ pub fn text(compiled: &Compiled<Suite>, is_verbose: bool) -> io::Result<()> {
         summary += &format!(", {}", paint(YELLOW, count(diagnostics.len() - errors, "warning")));
     }
     if !compiled.is_malformed() {
-        summary += &format!("; {}", count(suite.cases.len(), "case"));
+        let stacks = (suite.stacks > 0).then(|| count(suite.stacks, "stack"));
+        let cases = (stacks.is_none() || !suite.cases.is_empty()).then(|| count(suite.cases.len(), "case"));
+        summary += &format!("; {}", Vec::from_iter(stacks.into_iter().chain(cases)).join(", "));
         match coverage.unchecked().count() {
             0 if coverage.checked() == 0 => {}
             0 => summary += &format!(", {} checked", count(coverage.checked(), "statement")),

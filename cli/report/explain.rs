@@ -1,9 +1,9 @@
 //! The plan, as a tree of states or as JSON.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use planc_compiler::ir::{Image, PrivateServer, Server, Target};
+use planc_compiler::ir::{Change, Image, Planned, PrivateServer, Resource, Server, Subject, Target};
 use planc_compiler::plan::{CaseId, Isolation, Plan, StateId};
 use planc_compiler::source::Sources;
 use planc_stdlib::secret::redact;
@@ -21,6 +21,12 @@ pub fn tree(plan: &Plan) -> io::Result<()> {
         tree.branch(root, "", "");
         tree.lines.push(String::new());
     }
+    for case in &plan.suite.cases {
+        if let Subject::Resources(planned) = &case.subject {
+            tree.lines.push(paint(BOLD, inline(&case.name)));
+            tree.lines.extend(resource_lines(planned).into_iter().chain([String::new()]));
+        }
+    }
     let skipped = plan.suite.cases.iter().filter(|case| case.is_skipped);
     tree.lines.extend(skipped.map(|case| format!("○ {}  {}", inline(&case.name), paint(DIM, "skipped"))));
 
@@ -29,12 +35,39 @@ pub fn tree(plan: &Plan) -> io::Result<()> {
         Isolation::Clone => "each state is built once, and each case gets a copy",
         Isolation::Rebuild => "each case builds its own from nothing",
     };
-    tree.lines.push(format!(
-        "{} in {}: {how}",
-        count(running, "case"),
-        count(tree.cases.len(), "starting state")
-    ));
+    let without_database =
+        plan.suite.cases.iter().filter(|case| matches!(case.subject, Subject::Resources(_))).count();
+    if running > 0 || without_database == 0 {
+        tree.lines.push(format!(
+            "{} in {}: {how}",
+            count(running, "case"),
+            count(tree.cases.len(), "starting state")
+        ));
+    }
+    tree.lines.extend(
+        (without_database > 0).then(|| format!("{} with no database", count(without_database, "case"))),
+    );
     writeln!(anstream::stdout(), "{}", tree.lines.join("\n"))
+}
+
+fn resource_lines(planned: &Planned) -> Vec<String> {
+    let plan = match planned {
+        Ok(plan) => plan,
+        Err(errors) => {
+            return errors.iter().map(|error| format!("  error: {}", inline(&error.value))).collect();
+        }
+    };
+    let line = |(address, resource): (&String, &Resource)| {
+        let edges =
+            Vec::from_iter(plan.units[&resource.unit].depends_on.iter().map(String::as_str)).join(", ");
+        let edges = if edges.is_empty() {
+            edges
+        } else {
+            format!("  {}", paint(DIM, inline(&format!("→ {edges}"))))
+        };
+        format!("  {:9} {}{edges}", resource.change.name(), inline(address))
+    };
+    plan.resources.iter().map(line).collect()
 }
 
 struct Tree<'a> {
@@ -125,11 +158,20 @@ struct Case<'a> {
     name: String,
     file: &'a str,
     line: usize,
-    /// Null if the case is skipped.
+    /// Null if the case is skipped or needs no database.
     state: Option<usize>,
     isolation: Isolation,
     /// Why it runs alone, if it does.
     alone: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources: Option<Vec<Instance<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Instance<'a> {
+    address: &'a str,
+    action: Change,
+    depends_on: &'a BTreeSet<String>,
 }
 
 pub fn json(plan: &Plan, sources: &Sources) -> io::Result<()> {
@@ -146,6 +188,16 @@ pub fn json(plan: &Plan, sources: &Sources) -> io::Result<()> {
         state: start.as_ref().map(|start| start.state.index()),
         isolation: plan.isolation,
         alone: start.as_ref().and_then(|start| start.solitude).map(|solitude| solitude.reason()),
+        resources: match &case.subject {
+            Subject::Resources(Ok(planned)) => {
+                Some(Vec::from_iter(planned.resources.iter().map(|(address, resource)| Instance {
+                    address,
+                    action: resource.change,
+                    depends_on: &planned.units[&resource.unit].depends_on,
+                })))
+            }
+            _ => None,
+        },
     });
     super::json::print(&Explanation {
         version: super::json::VERSION,

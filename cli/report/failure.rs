@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use planc_compiler::source::{Sources, Span};
-use planc_runtime::Failure;
+use planc_runtime::{Failure, Objection};
 use planc_stdlib::secret;
 use planc_stdlib::visible::Mismatch;
 use similar::{ChangeTag, TextDiff};
 
 use super::Results;
-use super::style::{DIM, GREEN, RED, paint, printable};
+use super::style::{DIM, GREEN, RED, inline, paint, printable};
 
 /// The most lines shown of one text, and the most characters of one line.
 const MAX_LINES: usize = 40;
@@ -30,7 +30,7 @@ pub fn details(results: &Results<'_>, failure: &Failure, step: Option<Span>) -> 
         }
         lines.extend(finding.help.iter().flat_map(|help| labelled("help", help)));
     }
-    lines.extend(failure.mismatch.iter().flat_map(diff));
+    lines.extend(failure.mismatch.iter().flat_map(diff).chain(failure.objections.iter().flat_map(objection)));
     lines
 }
 
@@ -41,7 +41,8 @@ pub fn plain(results: &Results<'_>, failure: &Failure) -> String {
     let lines = [printable(&(place.unwrap_or_default() + &failure.message))]
         .into_iter()
         .chain(notes)
-        .chain(failure.mismatch.iter().flat_map(diff));
+        .chain(failure.mismatch.iter().flat_map(diff))
+        .chain(failure.objections.iter().flat_map(objection));
     anstream::adapter::strip_str(&lines.collect::<Vec<_>>().join("\n")).to_string()
 }
 
@@ -72,6 +73,20 @@ fn excerpt(sources: &Sources, span: Span) -> Vec<String> {
         ));
     }
     lines
+}
+
+fn objection(Objection { about, expected, got }: &Objection) -> [String; 3] {
+    let common = expected.chars().zip(got.chars()).take_while(|(one, other)| one == other).count();
+    let skipped = if common < MAX_WIDTH { 0 } else { common - MAX_WIDTH / 4 };
+    let side = |style, text: &str| {
+        let rest: String = printable(text).chars().skip(skipped).collect();
+        paint(style, format!("{}{}", if skipped > 0 { "…" } else { "" }, clip(&rest)))
+    };
+    [
+        format!("{}:", inline(about)),
+        format!("  expected: {}", side(RED, expected)),
+        format!("  got:      {}", side(GREEN, got)),
+    ]
 }
 
 fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! Reports. Each is an independent reader of the same results.
 
 pub mod check;
+pub mod dot;
 pub mod explain;
 mod failure;
 pub mod json;

@@ -19,6 +19,7 @@ mod migrations;
 pub mod options;
 pub mod plan;
 mod project;
+mod resources;
 mod schema;
 mod session;
 pub mod source;
@@ -37,15 +38,29 @@ use diagnostic::{Code, Diagnostic};
 use eval::{Evaluator, Outside};
 use host::Host;
 use ir::Suite;
-use options::Options;
+use options::{Options, Scope};
 use session::Session;
 
 /// Compiles the cases to run. A project that names no engine is for SQLite.
 pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     let session = Session::new(host);
     let mut suite = Suite::default();
-    let projects = project::discover(&session, options);
-    dialect::atlas::compile(&session, options, &projects, &mut suite);
+    let found = project::discover(&session, options);
+    let mut uses_env = found.projects.iter().any(|project| project.config.is_some());
+    if options.scope != Scope::Databases {
+        uses_env |= dialect::ubx::compile(&session, options, &found.iac_files, &mut suite);
+    }
+    if matches!(options.scope, Scope::Everything | Scope::Databases) {
+        let stack_tests = std::mem::take(&mut suite.cases);
+        dialect::atlas::compile(&session, options, &found.projects, &mut suite);
+        suite.cases.extend(stack_tests);
+        if let Some(env) = options.env.as_ref().filter(|_| !uses_env) {
+            let message = format!(
+                "`--env {env}` needs an `atlas.hcl` or a stack with `envs/{env}`, and none was found"
+            );
+            session.report(Diagnostic::error(Code::Usage, None, message));
+        }
+    }
     select_cases(&session, options, &mut suite);
     let (findings, coverage) = check::check(&mut suite);
     findings.into_iter().for_each(|finding| session.report(finding));
@@ -74,7 +89,8 @@ pub fn fingerprint(host: &dyn Host, options: &Options, plan: Option<&str>) -> Co
 fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
     let is_selected =
         |case: &ir::Case| options.run.as_ref().is_none_or(|pattern| pattern.is_match(&case.name));
-    let has_other_work = options.is_thorough && options.run.is_none() && !suite.scripts.is_empty();
+    let has_other_work =
+        options.is_thorough && options.run.is_none() && (!suite.scripts.is_empty() || suite.stacks > 0);
     if !suite.cases.iter().any(is_selected) && !has_other_work && !session.has_errors() {
         session.report(match &options.run {
             Some(pattern) if !suite.cases.is_empty() => {
@@ -87,10 +103,12 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
                 .help(format!("the cases are {}", diagnostic::join_names(names(), "and")))
                 .suggest(pattern.as_str(), names().flat_map(|name| name.split('/')))
             }
+            _ if options.scope == Scope::Stacks => Diagnostic::error(Code::NoCases, None, "found no stack")
+                .help("a stack is the `*.iac` files of one folder"),
             _ => {
                 let kind = options.kind.map(|kind| format!("{} ", kind.name())).unwrap_or_default();
                 Diagnostic::error(Code::NoCases, None, format!("found no {kind}test cases"))
-                    .help("cases are `test` blocks in files named `*.test.hcl`")
+                    .help("cases are `test` blocks in files named `*.test.hcl` or `*.test.iac`")
             }
         });
     }

@@ -16,6 +16,7 @@ pub struct Options {
     pub paths: Vec<PathBuf>,
     /// Read each project's schema and migrations too, even if no case needs them.
     pub is_thorough: bool,
+    pub scope: Scope,
     /// Compile only the cases of this kind.
     pub kind: Option<Kind>,
     pub run: Option<Pattern>,
@@ -29,10 +30,23 @@ pub struct Options {
     pub dir_format: Option<Format>,
     pub tx_mode: Option<TxMode>,
     pub schema_files: Vec<String>,
+    /// Files in the form of Pulumi's `schema.json`.
+    pub provider_schemas: Vec<PathBuf>,
     /// Findings and warnings not to report.
     pub allowed: Vec<Code>,
     /// For a project that names no engine; by default SQLite.
     pub assumed_engine: Option<Engine>,
+}
+
+/// Which files a command reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    #[default]
+    Everything,
+    Databases,
+    /// Stacks of infrastructure, and their tests.
+    StackTests,
+    Stacks,
 }
 
 /// What a case is about, which decides the database that it starts with.

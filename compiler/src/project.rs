@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::dialect::ubx::is_iac_file;
 use crate::host::{Host, PathKind, file_name, resolve};
 use crate::migrations::is_migration;
 use crate::options::Options;
@@ -47,14 +48,21 @@ pub fn local_path(base: &Path, written: &str) -> PathBuf {
     resolve(base, written.strip_prefix("file://").unwrap_or(written))
 }
 
-/// Outer projects come before those inside them.
-pub fn discover(session: &Session<'_>, options: &Options) -> Vec<Project> {
+pub struct Discovery {
+    /// Outer projects come before those inside them.
+    pub projects: Vec<Project>,
+    /// Stacks and their tests, which belong to no project.
+    pub iac_files: Vec<PathBuf>,
+}
+
+pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
     let here = session.host.current_folder();
     let mut finder = Finder::new(session, options);
     let paths = options.paths.iter().map(|path| resolve(here, path));
     for path in paths.chain(options.paths.is_empty().then(|| here.to_owned())) {
         match session.accept(session.find(&path, None)) {
             Some(PathKind::Folder) => finder.add_folder(&path),
+            Some(PathKind::File) if is_iac_file(&path) => finder.iac_files.push(path),
             Some(PathKind::File) => {
                 let folder = path.parent().unwrap_or(here);
                 let project = finder.project(folder, folder);
@@ -74,7 +82,7 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Vec<Project> {
             None => {}
         }
     }
-    finder.projects.into_values().collect()
+    Discovery { projects: finder.projects.into_values().collect(), iac_files: finder.iac_files }
 }
 
 /// The project that one file belongs to. The current folder's config comes before convention.
@@ -101,6 +109,7 @@ struct Finder<'a> {
     finds_migrations: bool,
     homes: HashMap<PathBuf, Option<PathBuf>>,
     projects: BTreeMap<PathBuf, Project>,
+    iac_files: Vec<PathBuf>,
 }
 
 impl<'a> Finder<'a> {
@@ -113,6 +122,7 @@ impl<'a> Finder<'a> {
             finds_migrations: options.is_thorough && options.migrations_dir.is_none(),
             homes: HashMap::new(),
             projects: BTreeMap::new(),
+            iac_files: Vec::new(),
         }
     }
 
@@ -146,7 +156,9 @@ impl<'a> Finder<'a> {
         project.is_whole |= project.folder.starts_with(root);
         for path in self.session.accept(walked).unwrap_or_default() {
             let (is_test_file, name) = (is_test_file(&path), file_name(&path));
-            if self.finds_migrations && name.ends_with(".sql") {
+            if is_iac_file(&path) {
+                self.iac_files.push(path.clone());
+            } else if self.finds_migrations && name.ends_with(".sql") {
                 self.add_migration(&path, root);
             } else if !is_test_file
                 && name.ends_with(".hcl")

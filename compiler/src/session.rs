@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use planc_stdlib::sensitive::Secrets;
+
 use crate::diagnostic::{Code, Diagnostic, Errors, Severity};
 use crate::host::{Host, PathKind, file_name};
 use crate::ir::Statement;
@@ -14,6 +16,13 @@ use crate::syntax::hcl;
 use crate::syntax::sql::Split;
 use crate::text::MappedText;
 
+#[derive(Default)]
+struct Concealment {
+    spans: BTreeSet<Span>,
+    texts: BTreeSet<Arc<str>>,
+    files: BTreeSet<FileId>,
+}
+
 pub struct Session<'h> {
     pub host: &'h dyn Host,
     sources: RefCell<Sources>,
@@ -21,6 +30,7 @@ pub struct Session<'h> {
     /// The names of the placeholders in migrations, which `--var` may fill.
     placeholders: RefCell<BTreeSet<String>>,
     parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
+    concealment: RefCell<Concealment>,
 }
 
 impl<'h> Session<'h> {
@@ -30,6 +40,7 @@ impl<'h> Session<'h> {
             sources: RefCell::default(),
             diagnostics: RefCell::default(),
             parsed: RefCell::default(),
+            concealment: RefCell::default(),
             placeholders: RefCell::default(),
         }
     }
@@ -58,6 +69,13 @@ impl<'h> Session<'h> {
             .iter_mut()
             .filter(|found| found.code == code)
             .for_each(|found| found.severity = Severity::Warning);
+    }
+
+    /// The result of `work`, and what it would have reported.
+    pub fn capture<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<Diagnostic>) {
+        let before = self.diagnostics.borrow().len();
+        let result = work();
+        (result, self.diagnostics.borrow_mut().split_off(before))
     }
 
     /// The result of `work`, if it reports no error.
@@ -136,8 +154,30 @@ impl<'h> Session<'h> {
         self.sources.borrow().text(span).to_owned()
     }
 
-    pub fn whole_text(&self, file: FileId) -> String {
-        self.sources.borrow().file(file).text.to_string()
+    pub fn whole_text(&self, file: FileId) -> Arc<str> {
+        self.sources.borrow().file(file).text.clone()
+    }
+
+    pub fn file_name(&self, file: FileId) -> String {
+        self.sources.borrow().file(file).name.clone()
+    }
+
+    pub fn locate(&self, span: Span) -> String {
+        self.sources.borrow().locate(span).to_string()
+    }
+
+    /// Keeps this text out of every excerpt.
+    pub fn conceal(&self, span: Span) {
+        self.concealment.borrow_mut().spans.insert(span);
+    }
+
+    /// The same for these texts, wherever a file that may hold secrets has them.
+    pub fn conceal_copies(&self, secrets: &Secrets) {
+        self.concealment.borrow_mut().texts.extend(secrets.texts().iter().cloned());
+    }
+
+    pub fn may_hold_secrets(&self, file: FileId) {
+        self.concealment.borrow_mut().files.insert(file);
     }
 
     pub fn note_variable(&self, name: &str) {
@@ -154,7 +194,7 @@ impl<'h> Session<'h> {
             return Ok(parsed.clone());
         }
         let text = self.read(path, named_at)?;
-        let parsed = Rc::new(hcl::parse(&text, text.span().file, hcl::Newlines::Normalize));
+        let parsed = Rc::new(hcl::parse(&text, text.span().file, hcl::Flavor::Atlas));
         self.parsed.borrow_mut().insert(path.to_owned(), parsed.clone());
         Ok(parsed)
     }
@@ -172,7 +212,13 @@ impl<'h> Session<'h> {
 
     /// Diagnostics come in source order, each once: `for_each` meets one mistake many times.
     pub fn finish(self) -> (Sources, Vec<Diagnostic>) {
-        let sources = self.sources.into_inner();
+        let mut sources = self.sources.into_inner();
+        let Concealment { mut spans, texts, files } = self.concealment.into_inner();
+        let secrets = Secrets::new(texts);
+        for file in files {
+            spans.extend(secrets.find_in(&sources.file(file).text).map(|range| Span::new(file, range)));
+        }
+        sources.conceal(&spans);
         let mut diagnostics = self.diagnostics.into_inner();
         let key = |diagnostic: &Diagnostic| {
             let place = diagnostic.span.map(|span| (&sources.file(span.file).name, span.start));

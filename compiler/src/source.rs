@@ -1,5 +1,6 @@
 //! The files that were read, and places in them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -61,6 +62,8 @@ pub struct SourceFile {
     /// The path as reports show it.
     pub name: String,
     pub text: Arc<str>,
+    /// The text for excerpts: of the same length, but with `*` in place of secrets.
+    pub shown: Arc<str>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -74,8 +77,22 @@ pub struct Location<'a> {
 
 impl Sources {
     pub fn add(&mut self, name: String, text: Arc<str>) -> FileId {
-        self.files.push(SourceFile { name, text, line_starts: OnceLock::new() });
+        self.files.push(SourceFile { name, shown: text.clone(), text, line_starts: OnceLock::new() });
         FileId(self.files.len() as u32 - 1)
+    }
+
+    pub fn conceal(&mut self, spans: &BTreeSet<Span>) {
+        for spans in Vec::from_iter(spans).chunk_by(|one, next| one.file == next.file) {
+            let file = &mut self.files[spans[0].file.0 as usize];
+            let mut bytes = file.text.as_bytes().to_vec();
+            for span in spans {
+                bytes[span.range()]
+                    .iter_mut()
+                    .filter(|byte| !b"\r\n".contains(byte))
+                    .for_each(|byte| *byte = b'*');
+            }
+            file.shown = String::from_utf8_lossy(&bytes).into();
+        }
     }
 
     pub fn file(&self, id: FileId) -> &SourceFile {
@@ -93,10 +110,10 @@ impl Sources {
         Location { file: &file.name, line: index + 1, column }
     }
 
-    /// The line on which `span` starts, without its ending.
+    /// The line on which `span` starts, as it may be shown and without its ending.
     pub fn line(&self, span: Span) -> &str {
         let file = self.file(span.file);
-        file.text[file.line_at(span.start as usize).1].trim_end_matches(['\r', '\n'])
+        file.shown[file.line_at(span.start as usize).1].trim_end_matches(['\r', '\n'])
     }
 }
 

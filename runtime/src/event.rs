@@ -59,6 +59,15 @@ pub struct Details {
     /// Labelled texts that explain it, such as the SQL or a program's output.
     pub notes: Vec<(&'static str, String)>,
     pub mismatch: Option<Mismatch>,
+    pub objections: Vec<Objection>,
+}
+
+/// One of several ways in which a value is not the expected one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Objection {
+    pub about: String,
+    pub expected: String,
+    pub got: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,6 +102,11 @@ impl Failure {
 
     pub fn showing(mut self, mismatch: Mismatch) -> Self {
         self.0.mismatch = Some(mismatch);
+        self
+    }
+
+    pub(crate) fn objecting(mut self, objections: impl IntoIterator<Item = Objection>) -> Self {
+        self.0.objections.extend(objections);
         self
     }
 

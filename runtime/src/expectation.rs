@@ -18,7 +18,7 @@ pub fn judge_sql(
     stop: &Stop,
 ) -> Result<String, Failure> {
     let keep = match expectation {
-        Expectation::Succeeds | Expectation::Fails(_) => Keep::Nothing,
+        Expectation::Succeeds | Expectation::Fails(_) | Expectation::Holds(_) => Keep::Nothing,
         Expectation::IsTrue { .. } => Keep::Text,
         Expectation::Output(..) | Expectation::Matches(..) => Keep::Types,
     };
@@ -54,6 +54,7 @@ pub fn judge_sql(
     };
     match expectation {
         Expectation::Succeeds => Ok(()),
+        Expectation::Holds(_) => Err(Failure::new("SQL cannot meet this expectation")),
         Expectation::Fails(_) => Err(with_sql(Failure::new("an error is expected, but none occurred"))),
         Expectation::Output(expected, layout) => rows::compare(&results, *layout, &expected.value)
             .map_err(|mismatch| with_sql(differs(expected, mismatch))),
@@ -88,9 +89,7 @@ pub fn judge_text(text: &str, expectation: &Expectation) -> Result<(), Failure> 
         }
         Expectation::Matches(pattern, _) => judge_match(pattern, text, || visible::reveal_lines(text)),
         Expectation::Output(..) | Expectation::Succeeds => Ok(()),
-        Expectation::IsTrue { .. } | Expectation::Fails(_) => {
-            Err(Failure::new("only SQL can meet this expectation"))
-        }
+        _ => Err(Failure::new("text cannot meet this expectation")),
     }
 }
 

@@ -5,6 +5,7 @@ mod engine;
 mod event;
 mod expectation;
 mod process;
+mod resources;
 mod scheduler;
 mod script;
 mod stop;
@@ -12,7 +13,7 @@ mod stop;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-pub use event::{Cause, Event, Failure, Outcome, Status, StepOutcome};
+pub use event::{Cause, Event, Failure, Objection, Outcome, Status, StepOutcome};
 pub use scheduler::run;
 pub use stop::Interrupt;
 

@@ -2,12 +2,27 @@
 
 use std::sync::Arc;
 
-use crate::{Number, Type, Value};
+use crate::{Number, Outline, Type, Unknown, Value};
 
-/// Null and unknown values convert to every type.
+/// Null converts to every type, and an unknown to each that it may turn out to have.
 pub fn convert(value: &Value, to: &Type) -> Result<Value, String> {
     match (value, to) {
-        (Value::Null | Value::Unknown, _) | (_, Type::Any) => Ok(value.clone()),
+        (Value::Null, _) | (_, Type::Any) => Ok(value.clone()),
+        (Value::Sensitive(inner), _) => convert(inner, to)
+            .map(Value::sensitive)
+            .map_err(|_| format!("expected {to}, which this sensitive value is not")),
+        (Value::Unknown(unknown), _) if unknown.outline().may_become(Outline::of(to)) => {
+            Ok(unknown.with_outline(Outline::of(to)))
+        }
+        (Value::Unknown(_), _) => Err(mismatch(to, value)),
+        // Which elements a set has depends on each of them.
+        (Value::Sequence(..), Type::Set(_)) if !value.is_wholly_known() => {
+            Ok(Unknown::derive("set", std::slice::from_ref(value), Outline::Sequence)
+                .sensitive_if(value.has_sensitive()))
+        }
+        (Value::Sequence(..), Type::Set(_)) if value.has_sensitive() => {
+            convert(&value.wholly_unmarked().sensitive(), to)
+        }
         (_, Type::Bool) => to_bool(value).map(Value::Bool),
         (_, Type::Number) => to_number(value).map(Value::Number),
         (_, Type::String) => to_text(value).map(Value::String),

@@ -7,7 +7,8 @@ use crate::{Number, Value};
 /// Sequences become arrays and mappings objects. What is not known becomes null.
 pub fn to_json(value: &Value) -> Json {
     match value {
-        Value::Null | Value::Unknown => Json::Null,
+        Value::Null | Value::Unknown(_) => Json::Null,
+        Value::Sensitive(_) => crate::sensitive::MASK.into(),
         Value::Bool(value) => Json::Bool(*value),
         Value::Number(number) => Json::Number(number.to_string().parse().expect("a plain decimal is JSON")),
         Value::String(text) => Json::from(&**text),
@@ -35,7 +36,7 @@ pub(crate) fn decode(text: &str) -> Result<Value, String> {
     from_json(&serde_json::from_str(text).map_err(|error| format!("invalid JSON: {error}"))?)
 }
 
-fn from_json(json: &Json) -> Result<Value, String> {
+pub fn from_json(json: &Json) -> Result<Value, String> {
     Ok(match json {
         Json::Null => Value::Null,
         Json::Bool(value) => Value::Bool(*value),

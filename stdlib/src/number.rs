@@ -11,7 +11,7 @@ const MAX_DIGITS: i64 = 10_000;
 /// Division keeps 100 digits. Rounding longer fractions to fewer makes `1 / 3 * 3` one again.
 const FRACTION_PRECISION: u64 = 98;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Number(BigDecimal);
 
 impl Number {

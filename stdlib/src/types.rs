@@ -5,7 +5,7 @@ use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
-    /// No constraint. Also the type of `null` and of an unknown value.
+    /// No constraint. Also the type of `null` and of most unknown values.
     Any,
     Bool,
     Number,

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use crate::{Number, Type};
+use crate::{Number, Outline, Type, Unknown};
 
 pub type Entries = BTreeMap<String, Value>;
 
 /// Equality converts nothing, so a list never equals a tuple. The order is that of a set.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
     Bool(bool),
     Number(Number),
@@ -20,11 +20,13 @@ pub enum Value {
     Mapping(MappingKind, Arc<Entries>),
     Capsule(Capsule),
     /// Not known while compiling. Whatever is computed from it is unknown too.
-    Unknown,
+    Unknown(Unknown),
+    /// Never printed. Whatever is computed from it is sensitive too.
+    Sensitive(Arc<Value>),
     Null,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SequenceKind {
     Tuple,
     /// Every element has the same type.
@@ -33,15 +35,17 @@ pub enum SequenceKind {
     Set,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum MappingKind {
     Object,
     /// Every element has the same type.
     Map,
+    /// An object written as a nested block, which also stands for a list of that one block.
+    Block,
 }
 
 /// Text that expressions can pass around but not look into, such as the result of `sql(…)`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Capsule {
     /// What it is, in words for a message.
     pub kind: &'static str,
@@ -81,6 +85,11 @@ impl Value {
         Value::Capsule(Capsule { kind, text: text.into() })
     }
 
+    /// `origin` names it in messages.
+    pub fn unknown(origin: &str) -> Value {
+        Value::Unknown(Unknown::new(origin, ()))
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Value::String(text) => Some(text),
@@ -108,6 +117,18 @@ impl Value {
         self.items().into_iter().flatten().chain(entries)
     }
 
+    /// The same collection with other elements. Any other value stays as it is.
+    pub fn map_children(&self, mut change: impl FnMut(&Value) -> Value) -> Value {
+        match self {
+            Value::Sequence(kind, items) => Value::Sequence(*kind, items.iter().map(change).collect()),
+            Value::Mapping(kind, entries) => {
+                let entries = entries.iter().map(|(key, value)| (key.clone(), change(value)));
+                Value::Mapping(*kind, Arc::new(entries.collect()))
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// The keys and values that `for` and `for_each` visit. In a set, each value is its own key.
     pub fn pairs(&self) -> Option<Vec<(Value, Value)>> {
         Some(match self {
@@ -127,7 +148,28 @@ impl Value {
     /// `self[key]`.
     pub fn index(&self, key: &Value) -> Result<Value, String> {
         match (self, key) {
-            (Value::Unknown, _) | (_, Value::Unknown) => Ok(Value::Unknown),
+            (Value::Sensitive(_), _) | (_, Value::Sensitive(_)) => {
+                let found = self.unmarked().index(key.unmarked());
+                found
+                    .map(Value::sensitive)
+                    .map_err(|_| "there is no such element; a sensitive value is involved".into())
+            }
+            (Value::Unknown(unknown), _)
+                if matches!(unknown.outline(), Outline::Bool | Outline::Number | Outline::String) =>
+            {
+                Err(format!("{} cannot be indexed", self.describe()))
+            }
+            (Value::Unknown(unknown), Value::String(name)) => Ok(unknown.attribute(name)),
+            (Value::Unknown(unknown), Value::Number(_)) if unknown.known_entries().is_some() => {
+                Err(format!("`{}` is a single instance, so it takes no index", unknown.origin()))
+            }
+            (Value::Unknown(_), _) | (_, Value::Unknown(_)) => {
+                Ok(Unknown::derive("index", &[self.clone(), key.clone()], Outline::Any)
+                    .sensitive_if(self.has_sensitive()))
+            }
+            (Value::Mapping(MappingKind::Block, _), Value::Number(at)) if at.to_i64() == Some(0) => {
+                Ok(self.clone())
+            }
             (Value::Sequence(SequenceKind::Set, _), _) => {
                 Err("a set has no order, so it cannot be indexed".into())
             }
@@ -145,15 +187,42 @@ impl Value {
         }
     }
 
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Value::Unknown(_))
+    }
+
     pub fn is_wholly_known(&self) -> bool {
-        !matches!(self, Value::Unknown) && self.children().all(Value::is_wholly_known)
+        self.first_unknown().is_none()
+    }
+
+    pub fn first_unknown(&self) -> Option<&Unknown> {
+        match self.unmarked() {
+            Value::Unknown(unknown) => Some(unknown),
+            value => value.children().find_map(Value::first_unknown),
+        }
+    }
+
+    pub fn outline(&self) -> Outline {
+        match self.unmarked() {
+            Value::Unknown(unknown) => unknown.outline(),
+            Value::Sequence(..) => Outline::Sequence,
+            Value::Mapping(..) => Outline::Mapping,
+            other => Outline::of(&other.ty()),
+        }
     }
 
     pub fn ty(&self) -> Type {
         let members = || self.children().map(Value::ty).collect::<Vec<_>>();
         let element = || Type::unify(&members()).unwrap_or(Type::Any);
         match self {
-            Value::Null | Value::Unknown => Type::Any,
+            Value::Null => Type::Any,
+            Value::Unknown(unknown) => match unknown.outline() {
+                Outline::Bool => Type::Bool,
+                Outline::Number => Type::Number,
+                Outline::String => Type::String,
+                _ => Type::Any,
+            },
+            Value::Sensitive(inner) => inner.ty(),
             Value::Bool(_) => Type::Bool,
             Value::Number(_) => Type::Number,
             Value::String(_) => Type::String,
@@ -162,9 +231,7 @@ impl Value {
             Value::Sequence(SequenceKind::List, _) => Type::list(element()),
             Value::Sequence(SequenceKind::Set, _) => Type::set(element()),
             Value::Mapping(MappingKind::Map, _) => Type::map(element()),
-            Value::Mapping(MappingKind::Object, entries) => {
-                Type::Object(entries.keys().cloned().zip(members()).collect())
-            }
+            Value::Mapping(_, entries) => Type::Object(entries.keys().cloned().zip(members()).collect()),
         }
     }
 
@@ -172,7 +239,7 @@ impl Value {
     pub fn describe(&self) -> String {
         match self {
             Value::Null => "null".into(),
-            Value::Unknown => "a value that is not known yet".into(),
+            Value::Unknown(unknown) => unknown.outline().describe().into(),
             _ => self.ty().to_string(),
         }
     }

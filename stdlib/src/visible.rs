@@ -2,6 +2,8 @@
 
 use unicode_normalization::char::is_combining_mark;
 
+use crate::Value;
+
 /// How a diff shows SQL's NULL.
 pub const NULL: &str = "‹NULL›";
 
@@ -67,4 +69,36 @@ impl Mismatch {
 
 pub fn reveal_lines(text: &str) -> Vec<String> {
     text.split_terminator('\n').map(reveal).collect()
+}
+
+/// A value on one line, as HCL would write it.
+pub fn show(value: &Value) -> String {
+    let quoted = |text: &str| {
+        let escaped = |character| match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => character.escape_default().to_string(),
+            _ if character != ' ' && is_hard_to_see(character) => character.escape_unicode().to_string(),
+            _ => character.to_string(),
+        };
+        format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+    };
+    match value {
+        Value::Sensitive(inner) if let Value::Unknown(_) = **inner => {
+            format!("{} {}", crate::sensitive::MASK, show(inner))
+        }
+        Value::Sensitive(_) => crate::sensitive::MASK.into(),
+        Value::Unknown(unknown) => format!("(unknown: it depends on {})", unknown.origin()),
+        Value::String(text) => quoted(text),
+        Value::Sequence(_, items) => format!("[{}]", items.iter().map(show).collect::<Vec<_>>().join(", ")),
+        Value::Mapping(_, entries) if !entries.is_empty() => {
+            let entry = |(key, value): (&String, _)| {
+                format!(
+                    "{} = {}",
+                    if crate::path::is_name(key) { key.clone() } else { quoted(key) },
+                    show(value)
+                )
+            };
+            format!("{{ {} }}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
+        }
+        _ => crate::json::to_json(value).to_string(),
+    }
 }

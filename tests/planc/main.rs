@@ -15,3 +15,4 @@ mod roles;
 mod schemas;
 mod shared_server;
 mod support;
+mod ubx;

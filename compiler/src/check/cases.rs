@@ -27,7 +27,7 @@ impl Checker<'_> {
     pub(super) fn case(&mut self, id: usize) {
         let (suite, first_finding) = (self.suite, self.findings.len());
         let case = &suite.cases[id];
-        let Subject::Database { target, setup } = &case.subject;
+        let Subject::Database { target, setup } = &case.subject else { return };
         let state = self.reach(*target, setup);
         let mut walk = Walk {
             case,
@@ -71,7 +71,7 @@ impl Checker<'_> {
                     walk.catalog.doubt(&Effects::blind());
                     walk.state = None;
                 }
-                Action::Log(_) => {}
+                Action::Log(_) | Action::Inspect(_) => {}
             }
             self.warn_if_empty(step, case);
         }

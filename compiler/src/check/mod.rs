@@ -17,7 +17,7 @@ mod session;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Recipes, Route, ScriptId, Subject, Suite, TargetId};
+use crate::ir::{Recipes, Route, ScriptId, Suite, TargetId};
 use crate::source::{Span, Spanned};
 use catalog::Catalog;
 use journal::{Finding, Journal};
@@ -47,7 +47,7 @@ pub struct Checker<'a> {
 /// A step whose plan does not fit its schema is made to fail.
 pub fn check(suite: &mut Suite) -> (Vec<Diagnostic>, Coverage) {
     let mut checker = Checker::new(suite);
-    for Subject::Database { target, setup } in &suite.rehearsals {
+    for (target, setup) in &suite.rehearsals {
         checker.reach(*target, setup);
     }
     (0..suite.cases.len()).for_each(|case| checker.case(case));

@@ -62,6 +62,7 @@ codes! {
         ForeignMigration "foreign-migration",
         IgnoredFile "ignored-file",
         Fingerprint "fingerprint",
+        UnknownResource "unknown-resource",
         SqlSyntax "sql-syntax",
         UnknownTable "unknown-table",
         UnknownColumn "unknown-column",

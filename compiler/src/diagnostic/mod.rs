@@ -40,6 +40,8 @@ pub struct Details {
     pub help: Option<String>,
     /// The statement, step and case that hold the span, innermost first.
     pub anchors: Vec<Span>,
+    /// Whatever its code, it fails only the case that it was met in.
+    pub is_confined: bool,
 }
 
 impl Diagnostic {
@@ -53,6 +55,7 @@ impl Diagnostic {
             related: Vec::new(),
             help: None,
             anchors: Vec::new(),
+            is_confined: false,
         }))
     }
 
@@ -62,6 +65,11 @@ impl Diagnostic {
 
     pub fn into_warning(mut self) -> Self {
         self.severity = Severity::Warning;
+        self
+    }
+
+    pub fn confined(mut self) -> Self {
+        self.is_confined = true;
         self
     }
 
@@ -98,7 +106,7 @@ impl Diagnostic {
     }
 
     pub fn stops_a_run(&self) -> bool {
-        self.is_error() && self.code.stops_a_run()
+        self.is_error() && self.code.stops_a_run() && !self.is_confined
     }
 }
 
@@ -151,6 +159,22 @@ impl Errors {
                 self.0.push(diagnostic);
             }
         }
+    }
+
+    /// For mistakes that involve a sensitive value: drops the words that may quote it.
+    pub fn without_values(mut self) -> Self {
+        for error in self
+            .0
+            .iter_mut()
+            .filter(|error| ![Code::Limit, Code::Unsupported, Code::UnknownFunction].contains(&error.code))
+        {
+            let is_about_types = error.code == Code::TypeMismatch && !error.message.contains('"');
+            if !is_about_types && !error.message.contains("sensitive value") {
+                error.message = "this fails on a sensitive value, so the reason is not shown".into();
+                error.help = None;
+            }
+        }
+        self
     }
 
     pub fn has(&self, code: Code) -> bool {

@@ -81,7 +81,7 @@ impl Cache<FileId> for Renderer<'_> {
     type Storage = String;
 
     fn fetch(&mut self, id: &FileId) -> Result<&Source, impl fmt::Debug> {
-        let text = &self.sources.file(*id).text;
+        let text = &self.sources.file(*id).shown;
         Ok::<_, ()>(self.files.entry(*id).or_insert_with(|| {
             let is_unprintable = |c: char| c.is_ascii_control() && !"\t\r\n".contains(c);
             Source::from(secret::redact_in_place(text).replace(is_unprintable, "?"))

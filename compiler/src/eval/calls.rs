@@ -1,9 +1,9 @@
 //! Function calls, and the two functions that see errors: `try` and `can`.
 
-use planc_stdlib::Value;
 use planc_stdlib::functions::{CallError, Callable};
+use planc_stdlib::{Outline, Value};
 
-use super::{Eval, Scope, invalid, mismatch};
+use super::{Eval, Scope, invalid, mismatch, pending};
 use crate::diagnostic::{Code, Diagnostic, Errors};
 use crate::source::Span;
 use crate::syntax::hcl::{Call, Expr};
@@ -25,9 +25,13 @@ impl Scope<'_> {
 
         let mut arguments = self.eval_all(&call.arguments)?;
         if let Some(last) = arguments.pop_if(|_| call.expands_last) {
+            let last = self.look_into(last);
             match last.items() {
                 Some(items) => arguments.extend_from_slice(items),
-                None if last == Value::Unknown => return Ok(last),
+                None if last.is_unknown() => {
+                    arguments.push(last);
+                    return Ok(pending(name, &arguments, Outline::Any));
+                }
                 None => return Err(mismatch(span, format!("`...` expands a list, not {}", last.describe()))),
             }
         }
@@ -66,17 +70,25 @@ impl Scope<'_> {
         let mut failures = Vec::new();
         for expr in exprs {
             match self.eval(expr) {
-                Ok(value) => return Ok(if value.is_wholly_known() { value } else { Value::Unknown }),
+                Ok(value) => {
+                    return Ok(if value.is_wholly_known() {
+                        value
+                    } else {
+                        let others =
+                            exprs[failures.len() + 1..].iter().filter_map(|other| self.eval(other).ok());
+                        pending("try", &Vec::from_iter([value].into_iter().chain(others)), Outline::Any)
+                    });
+                }
                 Err(errors) if self.is_beyond_planc(&errors) => return Err(errors),
                 failure => failures.push(failure),
             }
         }
-        Errors::collect(failures).map(|_| Value::Unknown)
+        Errors::collect(failures).map(|_| Value::Null)
     }
 
     fn succeeds(&self, expr: &Expr) -> Eval {
         match self.eval(expr) {
-            Ok(value) if !value.is_wholly_known() => Ok(Value::Unknown),
+            Ok(value) if !value.is_wholly_known() => Ok(pending("can", &[value], Outline::Bool)),
             Err(errors) if self.is_beyond_planc(&errors) => Err(errors),
             result => Ok(result.is_ok().into()),
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use planc_stdlib::{Type, Value};
+use planc_stdlib::{Outline, Type, Value};
 
-use super::{Bindings, Eval, Scope, invalid, mismatch};
+use super::{Bindings, Eval, Scope, invalid, mismatch, pending};
 use crate::diagnostic::Errors;
 use crate::syntax::hcl::{Expr, ExprKind, For, Loop};
 
@@ -19,18 +19,28 @@ impl Scope<'_> {
         };
         let entries =
             Errors::collect(entries.iter().map(|(name, value)| Errors::both(key(name), self.eval(value))))?;
-        let entries = entries.iter().map(|(key, value)| Some((key.as_str()?, value.clone())));
-        Ok(entries.collect::<Option<Vec<_>>>().map_or(Value::Unknown, Value::object))
+        let known = entries.iter().map(|(key, value)| Some((key.as_str()?, value.clone())));
+        Ok(known.collect::<Option<Vec<_>>>().map_or_else(
+            || {
+                let operands: Vec<_> =
+                    entries.iter().flat_map(|(key, value)| [key.clone(), value.clone()]).collect();
+                pending("object", &operands, Outline::Mapping)
+            },
+            Value::object,
+        ))
     }
 
-    /// Runs `body` for each element, and says whether the collection was known. If it was not,
-    /// `body` runs once with unknown values, so that its names are still checked.
-    pub(super) fn repeat(&self, head: &Loop, mut body: impl FnMut(&Scope<'_>) -> Eval<()>) -> Eval<bool> {
-        let collection = self.eval(&head.collection)?;
-        let pairs = match collection.pairs() {
-            Some(pairs) => pairs,
-            None if collection == Value::Unknown => vec![(Value::Unknown, Value::Unknown)],
-            None => {
+    /// Runs `body` for each element, and gives the collection. If that is unknown, `body` runs
+    /// once with unknown values, so that its names are still checked.
+    pub(super) fn repeat(&self, head: &Loop, mut body: impl FnMut(&Scope<'_>) -> Eval<()>) -> Eval {
+        let collection = self.look_into(self.eval(&head.collection)?);
+        let some = |part| pending(part, std::slice::from_ref(&collection), Outline::Any);
+        let pairs = match (collection.pairs(), collection.outline()) {
+            (Some(pairs), _) => pairs,
+            (None, Outline::Any | Outline::Sequence | Outline::Mapping) if collection.is_unknown() => {
+                vec![(some("key"), some("value"))]
+            }
+            _ => {
                 return Err(mismatch(
                     head.collection.span,
                     format!("cannot loop over {}", collection.describe()),
@@ -44,14 +54,15 @@ impl Scope<'_> {
                 &self.with(&Bindings([(head.value.value.as_str(), value)].into_iter().chain(key).collect())),
             )?;
         }
-        Ok(collection != Value::Unknown)
+        Ok(collection)
     }
 
     pub(super) fn comprehension(&self, expr: &For) -> Eval {
         let mut items = Vec::new();
         let mut groups: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-        let mut is_shape_known = true;
-        let is_collection_known = self.repeat(&expr.head, |scope| {
+        // The conditions and keys that keep the result's elements from being known.
+        let mut doubts = Vec::new();
+        let collection = self.repeat(&expr.head, |scope| {
             match expr
                 .condition
                 .as_ref()
@@ -59,7 +70,9 @@ impl Scope<'_> {
                 .transpose()?
             {
                 Some(Value::Bool(false)) => return Ok(()),
-                Some(Value::Unknown) => is_shape_known = false,
+                Some(unknown @ Value::Unknown(_)) => {
+                    doubts.extend([unknown, (items.len() + groups.len()).into()])
+                }
                 _ => {}
             }
             let key =
@@ -78,17 +91,23 @@ impl Scope<'_> {
                     }
                     group.push(value);
                 }
-                Some(_) => is_shape_known = false,
+                Some((unknown, _)) => doubts.extend([unknown, value]),
             }
             Ok(())
         })?;
         let entry = |(key, mut group): (String, Vec<Value>)| {
             (key, if expr.groups { Value::tuple(group) } else { group.remove(0) })
         };
-        Ok(match expr.key {
-            _ if !(is_collection_known && is_shape_known) => Value::Unknown,
-            Some(_) => Value::object(groups.into_iter().map(entry)),
-            None => Value::tuple(items),
-        })
+        let result = if expr.key.is_some() {
+            Value::object(groups.into_iter().map(entry))
+        } else {
+            Value::tuple(items)
+        };
+        if doubts.is_empty() && !collection.is_unknown() {
+            return Ok(result);
+        }
+        let outline = result.outline();
+        doubts.extend([collection, result]);
+        Ok(pending("for", &doubts, outline))
     }
 }

@@ -102,7 +102,7 @@ struct Replay<'a> {
 impl Replay<'_> {
     fn fill(&self, value: &Value) -> Value {
         match value.entries() {
-            _ if *value == Value::Unknown => self.url.clone(),
+            _ if value.is_unknown() => self.url.clone(),
             Some(entries) if !value.is_wholly_known() => {
                 Value::object(entries.iter().map(|(key, value)| (key, self.fill(value))))
             }

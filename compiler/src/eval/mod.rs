@@ -11,16 +11,18 @@ mod outside;
 mod reader;
 mod references;
 mod template;
+mod types;
 
 use std::cell::Cell;
 
 use planc_stdlib::functions::Library;
-use planc_stdlib::{Type, Value, convert};
+use planc_stdlib::{Outline, Type, Unknown, Value, convert};
 
 pub use late::{Deferred, Late};
 pub use outside::Outside;
 pub use reader::{Reader, Shape};
-pub use references::{Bindings, Path, Resolved};
+pub use references::{Bindings, Path, Resolved, reference_path};
+pub use types::read_type;
 
 use crate::diagnostic::{Code, Diagnostic, Errors};
 use crate::source::Span;
@@ -52,11 +54,25 @@ pub struct Evaluator {
     library: Library,
     depth: Cell<usize>,
     work: Cell<usize>,
+    /// The expression at hand has looked into a sensitive value, so its result is one.
+    is_tainted: Cell<bool>,
+    /// Report the mistakes of a branch that a literal condition rules out.
+    checks_dead_branches: bool,
 }
 
 impl Evaluator {
     pub fn new(library: Library) -> Self {
-        Evaluator { library, depth: Cell::new(0), work: Cell::new(0) }
+        Evaluator {
+            library,
+            depth: Cell::new(0),
+            work: Cell::new(0),
+            is_tainted: Cell::new(false),
+            checks_dead_branches: false,
+        }
+    }
+
+    pub fn checking_dead_branches(self) -> Self {
+        Evaluator { checks_dead_branches: true, ..self }
     }
 
     pub fn scope<'a>(&'a self, names: &'a dyn Names) -> Scope<'a> {
@@ -82,6 +98,21 @@ impl<'a> Scope<'a> {
     }
 
     pub fn eval(&self, expr: &Expr) -> Eval {
+        let outer = self.evaluator.is_tainted.replace(false);
+        let result = self.eval_unmarked(expr);
+        match self.evaluator.is_tainted.replace(outer) {
+            true => result.map(Value::sensitive).map_err(Errors::without_values),
+            false => result,
+        }
+    }
+
+    /// Takes off a value's own mark, and leaves it on the result of the expression at hand.
+    fn look_into(&self, value: Value) -> Value {
+        self.evaluator.is_tainted.update(|is_tainted| is_tainted || value.is_sensitive());
+        value.unmarked().clone()
+    }
+
+    fn eval_unmarked(&self, expr: &Expr) -> Eval {
         self.nested(expr.span, || match &expr.value {
             ExprKind::Literal(value) => Ok(value.clone()),
             ExprKind::Parentheses(inner) => self.eval(inner),
@@ -99,9 +130,9 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// Evaluates and converts. The result is never null, though it may be unknown.
+    /// Evaluates and converts. The result is never null, though it may be unknown, and has lost its own mark.
     pub fn eval_as(&self, expr: &Expr, ty: &Type) -> Eval {
-        require(&self.eval(expr)?, ty, expr.span)
+        require(&self.eval(expr)?, ty, expr.span).map(|value| self.look_into(value))
     }
 
     fn eval_all(&self, exprs: &[Expr]) -> Eval<Vec<Value>> {
@@ -144,11 +175,17 @@ impl<'a> Scope<'a> {
             if depth == MAX_DEPTH {
                 return Err(limit(span, &format!("this value is nested more than {MAX_DEPTH} deep")));
             }
+            let value = value.unmarked();
             self.spend(1 + value.as_str().map_or(0, |text| text.len() / 16), span)?;
             pending.extend(value.children().map(|child| (child, depth + 1)));
         }
         Ok(())
     }
+}
+
+/// The result of an operation on values that are not wholly known.
+fn pending(operation: &str, operands: &[Value], outline: Outline) -> Value {
+    Unknown::derive(operation, operands, outline).sensitive_if(operands.iter().any(Value::has_sensitive))
 }
 
 fn require(value: &Value, ty: &Type, span: Span) -> Eval {

@@ -1,11 +1,11 @@
 //! Arithmetic, comparison, logic and `? :`.
 
-use planc_stdlib::{Type, Value, convert};
+use planc_stdlib::{Outline, Type, Value, convert};
 
-use super::{Eval, Scope, invalid, mismatch};
+use super::{Eval, Scope, invalid, mismatch, pending};
 use crate::diagnostic::Errors;
 use crate::source::Span;
-use crate::syntax::hcl::{BinaryOperator, Expr, UnaryOperator};
+use crate::syntax::hcl::{BinaryOperator, Expr, ExprKind, UnaryOperator};
 
 impl Scope<'_> {
     pub(super) fn unary(&self, operator: UnaryOperator, operand: &Expr) -> Eval {
@@ -13,7 +13,7 @@ impl Scope<'_> {
         Ok(match self.eval_as(operand, &ty)? {
             Value::Bool(value) => Value::Bool(!value),
             Value::Number(number) => number.negated().into(),
-            unknown => unknown,
+            unknown => pending("negate", &[unknown], Outline::of(&ty)),
         })
     }
 
@@ -21,13 +21,28 @@ impl Scope<'_> {
     pub(super) fn binary(&self, operator: BinaryOperator, [left, right]: &[Expr; 2], span: Span) -> Eval {
         use BinaryOperator::*;
         let operand = |expr| match operator {
-            Equal | NotEqual => self.eval(expr),
+            Equal | NotEqual => self.eval(expr).map(|value| {
+                self.look_into(if value.has_sensitive() {
+                    value.wholly_unmarked().sensitive()
+                } else {
+                    value
+                })
+            }),
             And | Or => self.eval_as(expr, &Type::Bool),
             _ => self.eval_as(expr, &Type::Number),
         };
         let (left, right) = Errors::both(operand(left), operand(right))?;
-        if !left.is_wholly_known() || !right.is_wholly_known() {
-            return Ok(Value::Unknown);
+        let is_surely_there = |value: &Value| match value {
+            Value::Unknown(unknown) => unknown.known_entries().is_some(),
+            other => *other != Value::Null,
+        };
+        let is_null_check = [(&left, &right), (&right, &left)]
+            .iter()
+            .any(|(one, other)| **one == Value::Null && is_surely_there(other));
+        if !(is_null_check || left.is_wholly_known() && right.is_wholly_known()) {
+            let is_arithmetic = matches!(operator, Multiply | Divide | Remainder | Add | Subtract);
+            let outline = if is_arithmetic { Outline::Number } else { Outline::Bool };
+            return Ok(pending("binary", &[(operator as usize).into(), left, right], outline));
         }
         let number = match (operator, &left, &right) {
             (Multiply, Value::Number(a), Value::Number(b)) => a.times(b),
@@ -48,24 +63,46 @@ impl Scope<'_> {
 
     /// The branch not taken lends its type, and its errors are dropped.
     pub(super) fn conditional(&self, [condition, then, otherwise]: &[Expr; 3]) -> Eval {
+        let unify = |one: &Value, other: &Value| {
+            let are_alike = one.outline().may_become(other.outline());
+            convert::unify(&[one.clone(), other.clone()]).ok().filter(|_| are_alike).ok_or_else(|| {
+                let message = format!("one branch is {} and the other {}", one.describe(), other.describe());
+                mismatch(then.span.to(otherwise.span), message)
+            })
+        };
         let (taken, untaken) = match self.eval_as(condition, &Type::Bool)? {
             Value::Bool(true) => (then, otherwise),
             Value::Bool(false) => (otherwise, then),
-            _ => return Errors::both(self.eval(then), self.eval(otherwise)).map(|_| Value::Unknown),
+            unknown => {
+                let branch = |expr| match self.eval(expr) {
+                    Err(_) if probes(condition) && !self.is_exhausted() => Ok(Value::Null),
+                    result => result,
+                };
+                let (one, other) = Errors::both(branch(then), branch(otherwise))?;
+                let unified = unify(&one, &other)?;
+                let outline = if unified[0].outline() == unified[1].outline() {
+                    unified[0].outline()
+                } else {
+                    Outline::Any
+                };
+                return Ok(pending("if", &[unknown, one, other], outline));
+            }
         };
         let value = self.eval(taken)?;
-        let other = match self.eval(untaken) {
-            Ok(other) => other,
-            Err(errors) if self.is_exhausted() => return Err(errors),
-            Err(_) => return Ok(value),
-        };
-        match convert::unify(&[value.clone(), other.clone()]) {
-            Ok(mut unified) => Ok(unified.swap_remove(0)),
-            Err(_) => {
-                let message =
-                    format!("one branch is {} and the other {}", value.describe(), other.describe());
-                Err(mismatch(then.span.to(otherwise.span), message))
-            }
+        let is_dead = self.evaluator.checks_dead_branches && matches!(condition.value, ExprKind::Literal(_));
+        match self.eval(untaken) {
+            Ok(other) => Ok(unify(&value, &other)?.swap_remove(0)),
+            Err(errors) if is_dead || self.is_exhausted() => Err(errors),
+            Err(_) => Ok(value),
         }
     }
+}
+
+/// Whether a condition asks if something would fail, and so may guard a branch that does.
+fn probes(condition: &Expr) -> bool {
+    let mut probes = false;
+    condition.walk(&mut Vec::new(), &mut |expr, _| {
+probes |= matches!(&expr.value, ExprKind::Call(call) if ["can", "try"].contains(&call.name.value.as_str()));
+});
+    probes
 }

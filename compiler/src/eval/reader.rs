@@ -144,6 +144,17 @@ impl<'a> Reader<'a> {
         self
     }
 
+    /// Like `*` in a shape, for an attribute that may be null.
+    pub fn require(&self, name: &str) {
+        let Block { kind, body, .. } = self.block;
+        let is_misspelt =
+            body.attributes.iter().any(|written| closest(&written.name.value, [name]).is_some());
+        if self.expr(name).is_none() && !body.is_broken && !is_misspelt {
+            let message = format!("`{}` needs the attribute `{name}`", kind.value);
+            self.session.report(Diagnostic::error(Code::MissingAttribute, self.block.header(), message));
+        }
+    }
+
     /// Reports this block as something that planc lacks, which `what` names.
     pub fn refuse(&self, what: &str) {
         self.session.report(Diagnostic::error(

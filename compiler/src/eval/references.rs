@@ -1,8 +1,8 @@
 //! Names, attribute access, indexing and splats.
 
-use planc_stdlib::{SequenceKind, Value};
+use planc_stdlib::{Outline, SequenceKind, Value};
 
-use super::{Eval, Names, Scope, invalid, mismatch};
+use super::{Eval, Names, Scope, invalid, pending};
 use crate::diagnostic::{Code, Diagnostic, Errors, join_names};
 use crate::source::{Span, Spanned};
 use crate::syntax::hcl::{Access, Expr};
@@ -31,16 +31,23 @@ impl Names for Bindings<'_> {
     }
 }
 
+/// `None` if the base is no name.
+pub fn reference_path<'a>(base: &'a Expr, accesses: &'a [Spanned<Access>]) -> Option<Vec<Spanned<&'a str>>> {
+    let names = accesses.iter().map_while(|access| match &access.value {
+        Access::Attribute(name) => Some(Spanned::new(name.as_str(), access.span)),
+        Access::Index(key) => Some(Spanned::new(key.as_plain_string()?, access.span)),
+        _ => None,
+    });
+    Some(std::iter::once(Spanned::new(base.as_bare_word()?, base.span)).chain(names).collect())
+}
+
 impl Scope<'_> {
     pub(super) fn traverse(&self, base: &Expr, accesses: &[Spanned<Access>]) -> Eval {
-        let Some(root) = base.as_bare_word() else { return self.access(self.eval(base)?, accesses) };
-        let names = accesses.iter().map_while(|access| match &access.value {
-            Access::Attribute(name) => Some(Spanned::new(name.as_str(), access.span)),
-            Access::Index(key) => Some(Spanned::new(key.as_plain_string()?, access.span)),
-            _ => None,
-        });
-        let path: Vec<_> = std::iter::once(Spanned::new(root, base.span)).chain(names).collect();
-        let resolved = self.resolve(&path).unwrap_or_else(|| Err(self.undefined(root, base.span).into()))?;
+        let Some(path) = reference_path(base, accesses) else {
+            return self.access(self.eval(base)?, accesses);
+        };
+        let resolved =
+            self.resolve(&path).unwrap_or_else(|| Err(self.undefined(path[0].value, base.span).into()))?;
         self.access(resolved.value, &accesses[resolved.length - 1..])
     }
 
@@ -70,6 +77,7 @@ impl Scope<'_> {
     fn access(&self, mut value: Value, mut accesses: &[Spanned<Access>]) -> Eval {
         while let [access, rest @ ..] = accesses {
             accesses = rest;
+            value = self.look_into(value);
             value = match &access.value {
                 Access::Attribute(name) => attribute(&value, name, access.span)?,
                 Access::Index(key) | Access::LegacyIndex(key) => {
@@ -91,7 +99,11 @@ impl Scope<'_> {
 
     fn splat(&self, value: &Value, each: &[Spanned<Access>]) -> Eval {
         let (kind, items) = match value {
-            Value::Unknown => return Ok(Value::Unknown),
+            Value::Unknown(unknown) if unknown.known_entries().is_none() => {
+                let element =
+                    self.access(pending("value", std::slice::from_ref(value), Outline::Any), each)?;
+                return Ok(pending("splat", &[element], Outline::Sequence));
+            }
             Value::Null => (SequenceKind::Tuple, &[][..]),
             Value::Sequence(kind, items) => (*kind, &items[..]),
             single => (SequenceKind::Tuple, std::slice::from_ref(single)),
@@ -103,7 +115,9 @@ impl Scope<'_> {
 
 fn attribute(value: &Value, name: &str, span: Span) -> Eval {
     match value {
-        Value::Unknown => Ok(Value::Unknown),
+        Value::Unknown(unknown) if unknown.outline().may_become(Outline::Mapping) => {
+            Ok(unknown.attribute(name))
+        }
         Value::Mapping(_, entries) => entries.get(name).cloned().ok_or_else(|| {
             let names = || entries.keys().map(String::as_str);
             let help = if entries.is_empty() {
@@ -114,6 +128,14 @@ fn attribute(value: &Value, name: &str, span: Span) -> Eval {
             let message = format!("this object has no attribute `{name}`");
             Diagnostic::error(Code::UndefinedVariable, span, message).help(help).suggest(name, names()).into()
         }),
-        other => Err(mismatch(span, format!("{} has no attribute `{name}`", other.describe()))),
+        other => {
+            let error = Diagnostic::error(
+                Code::TypeMismatch,
+                span,
+                format!("{} has no attribute `{name}`", other.describe()),
+            );
+            let help = format!("write `[0].{name}` for one element, or `[*].{name}` for all");
+            Err(if other.outline() == Outline::Sequence { error.help(help) } else { error }.into())
+        }
     }
 }

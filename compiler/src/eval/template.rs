@@ -1,8 +1,8 @@
 //! Strings and heredocs.
 
-use planc_stdlib::{Type, Value};
+use planc_stdlib::{Outline, Type, Value};
 
-use super::{Eval, Scope};
+use super::{Eval, Scope, pending};
 use crate::diagnostic::Errors;
 use crate::source::Span;
 use crate::syntax::hcl::{Expr, ExprKind, TemplatePart};
@@ -10,7 +10,16 @@ use crate::text::MappedText;
 
 struct Output {
     text: MappedText,
-    is_known: bool,
+    /// The unknowns that it depends on, each followed by its place in the text.
+    unknowns: Vec<Value>,
+}
+
+impl Output {
+    fn depend_on(&mut self, value: Value) {
+        if value.is_unknown() {
+            self.unknowns.extend([value, self.text.len().into()]);
+        }
+    }
 }
 
 impl Scope<'_> {
@@ -18,7 +27,14 @@ impl Scope<'_> {
         match parts {
             // A string that is one interpolation keeps the type of its value.
             [TemplatePart::Interpolation(only)] => self.eval(only),
-            _ => Ok(self.render(parts, span)?.map_or(Value::Unknown, |text| (*text).into())),
+            _ => {
+                let Output { text, mut unknowns } = self.render(parts, span)?;
+                if unknowns.is_empty() {
+                    return Ok((*text).into());
+                }
+                unknowns.push((*text).into());
+                Ok(pending("template", &unknowns, Outline::String))
+            }
         }
     }
 
@@ -28,16 +44,17 @@ impl Scope<'_> {
         let ExprKind::Template(parts) = &expr.value else {
             return self.eval_as(expr, &Type::String).map(computed);
         };
-        Ok(self.nested(expr.span, || self.render(parts, expr.span))?.and_then(|text| {
+        let Output { text, unknowns } = self.nested(expr.span, || self.render(parts, expr.span))?;
+        Ok(unknowns.is_empty().then_some(text).and_then(|text| {
             let normalized = Value::from(&*text);
             if normalized.as_str() == Some(&text) { Some(text) } else { computed(normalized) }
         }))
     }
 
-    fn render(&self, parts: &[TemplatePart], span: Span) -> Eval<Option<MappedText>> {
-        let mut output = Output { text: MappedText::computed("", span), is_known: true };
+    fn render(&self, parts: &[TemplatePart], span: Span) -> Eval<Output> {
+        let mut output = Output { text: MappedText::computed("", span), unknowns: Vec::new() };
         self.write(parts, &mut output)?;
-        Ok(output.is_known.then_some(output.text))
+        Ok(output)
     }
 
     fn write(&self, parts: &[TemplatePart], output: &mut Output) -> Eval<()> {
@@ -49,23 +66,29 @@ impl Scope<'_> {
             |text: &MappedText| self.spend(text.len() / 16, text.span()).map(|()| output.text.push(text));
         match part {
             TemplatePart::Text(text) => push(text)?,
-            TemplatePart::Interpolation(expr) => match self.eval_as(expr, &Type::String)?.as_str() {
-                Some(text) => push(&MappedText::computed(text, expr.span))?,
-                None => output.is_known = false,
+            TemplatePart::Interpolation(expr) => match self.eval_as(expr, &Type::String)? {
+                Value::String(text) => push(&MappedText::computed(&*text, expr.span))?,
+                unknown => output.depend_on(unknown),
             },
             TemplatePart::If { condition, then, otherwise } => match self.eval_as(condition, &Type::Bool)? {
                 Value::Bool(holds) => {
                     self.nested(condition.span, || self.write(if holds { then } else { otherwise }, output))?
                 }
-                _ => {
-                    output.is_known = false;
-                    Errors::both(self.write(then, output), self.write(otherwise, output))?;
+                unknown => {
+                    let branches = [then, otherwise].map(|branch| {
+                        output.depend_on(unknown.clone());
+                        self.write(branch, output)
+                    });
+                    output.depend_on(unknown);
+                    Errors::collect(branches)?;
                 }
             },
             TemplatePart::For { head, body } => {
-                let is_known =
+                let start = output.text.len();
+                let collection =
                     self.nested(head.value.span, || self.repeat(head, |scope| scope.write(body, output)))?;
-                output.is_known &= is_known;
+                output.unknowns.extend(collection.is_unknown().then(|| start.into()));
+                output.depend_on(collection);
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 //! from: a difference in behaviour is a field.
 
 mod recipes;
+mod resources;
 mod script;
 mod server_change;
 mod target;
@@ -14,6 +15,7 @@ use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 
 pub use recipes::Recipes;
+pub use resources::*;
 pub use script::*;
 pub use server_change::{ServerChange, ServerObject, Which};
 pub use target::*;
@@ -28,7 +30,9 @@ pub struct Suite {
     /// In source order.
     pub cases: Vec<Case>,
     /// Databases to check, though no case may start from them.
-    pub rehearsals: Vec<Subject>,
+    pub rehearsals: Vec<(TargetId, Route)>,
+    /// How many stacks of infrastructure were checked.
+    pub stacks: usize,
     /// Some project names no engine.
     pub assumes_engine: bool,
 }
@@ -53,6 +57,8 @@ pub struct Case {
 pub enum Subject {
     /// A new database, after the scripts of `setup`.
     Database { target: TargetId, setup: Route },
+    /// A plan of infrastructure. Looking at it changes nothing, so a failed step stops no other.
+    Resources(Planned),
 }
 
 #[derive(Debug, Serialize)]
@@ -78,6 +84,7 @@ pub enum Action {
     Log(Late<Value>),
     /// Registers statements to run when the case ends, last registered first.
     Defer(Vec<Statement>),
+    Inspect(Selection),
     /// Stands for a step that the compiler knows cannot succeed.
     Fail(Spanned<String>),
 }
@@ -92,6 +99,7 @@ pub enum Expectation {
         message: Option<String>,
     },
     Fails(Option<Spanned<ErrorMatcher>>),
+    Holds(Vec<Spanned<Claim>>),
 }
 
 /// What the user wrote of an error: a part of its message, a pattern for it, or its SQLSTATE.
@@ -109,6 +117,10 @@ impl ErrorMatcher {
         let pattern =
             Pattern::new(&text).ok().filter(|pattern| !(text.contains('|') && pattern.is_match("")));
         ErrorMatcher { pattern, text, prefix }
+    }
+
+    pub fn substring(text: String) -> Self {
+        ErrorMatcher { text, pattern: None, prefix: "" }
     }
 
     pub fn accepts(&self, message: &str, sqlstate: Option<&str>) -> bool {

@@ -41,7 +41,7 @@ pub struct Plan {
     pub isolation: Isolation,
     /// A forest, with edges from parent to child.
     pub states: DiGraph<State, ()>,
-    /// One for each case of the suite; `None` if it is skipped.
+    /// One for each case of the suite; `None` if it is skipped or needs no database.
     pub starts: Vec<Option<Start>>,
     pub rounds: Vec<Round>,
 }
@@ -70,8 +70,7 @@ pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
     let reach = Reach::of(&suite);
     let mut states =
         States { graph: DiGraph::new(), reach: &reach, roots: HashMap::new(), recipes: Recipes::default() };
-    let starts: Vec<_> =
-        suite.cases.iter().map(|case| (!case.is_skipped).then(|| states.start(case, isolation))).collect();
+    let starts: Vec<_> = suite.cases.iter().map(|case| states.start(case, isolation)).collect();
     let states = states.graph;
 
     let mut plan = Plan { suite, isolation, states, starts, rounds: Vec::new() };
@@ -87,8 +86,10 @@ struct States<'a> {
 }
 
 impl States<'_> {
-    fn start(&mut self, case: &Case, isolation: Isolation) -> Start {
-        let Subject::Database { target, setup } = &case.subject;
+    fn start(&mut self, case: &Case, isolation: Isolation) -> Option<Start> {
+        let (Subject::Database { target, setup }, false) = (&case.subject, case.is_skipped) else {
+            return None;
+        };
         let empty = State { target: *target, script: None, server_state: None, has_latent_changes: false };
         let root = *self.roots.entry(*target).or_insert_with(|| self.graph.add_node(empty));
         let mut state = self.follow(root, setup);
@@ -102,7 +103,7 @@ impl States<'_> {
             folded_steps += 1;
         }
         let solitude = self.reach.solitude(case, &case.steps[folded_steps..], &self.graph[state], isolation);
-        Start { state, folded_steps, solitude }
+        Some(Start { state, folded_steps, solitude })
     }
 
     fn follow(&mut self, state: StateId, route: &Route) -> StateId {

@@ -7,12 +7,13 @@ mod walk;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
-use planc_compiler::plan::{Plan, Round};
+use planc_compiler::ir::Subject;
+use planc_compiler::plan::{CaseId, Plan, Round};
 
-use crate::Settings;
 use crate::engine::{self, Fault, Server};
-use crate::event::Event;
+use crate::event::{Cause, Event, Outcome, Status};
 use crate::stop::{Interrupt, Stop};
+use crate::{Settings, resources};
 use walk::Walk;
 
 struct Run<'a> {
@@ -27,6 +28,11 @@ struct Run<'a> {
 /// Returns when every case has ended, and all that was made for them is gone.
 pub fn run(plan: &Plan, settings: &Settings, interrupt: &Interrupt, events: Sender<Event>) {
     let run = Run { plan, settings, interrupt, events, is_called_off: AtomicBool::new(false) };
+    for (id, case) in plan.suite.cases.iter().enumerate() {
+        if let (Subject::Resources(planned), false) = (&case.subject, run.is_over()) {
+            run.finish(id, resources::run(planned, &case.steps));
+        }
+    }
     let mut rounds: Vec<&Round> = plan.rounds.iter().collect();
     rounds.sort_by_key(|round| round.target);
     for rounds in rounds.chunk_by(|one, next| one.target == next.target) {
@@ -54,6 +60,14 @@ impl Run<'_> {
             *kept = is_fit?.then_some(server);
         }
         Ok(())
+    }
+
+    fn finish(&self, case: CaseId, outcome: Outcome) {
+        let is_hopeless = outcome.failures().any(|failure| failure.cause == Cause::Environment);
+        if is_hopeless || (self.settings.fail_fast && outcome.status() == Status::Failed) {
+            self.call_off();
+        }
+        self.emit(Event::Finished(case, outcome));
     }
 
     fn emit(&self, event: Event) {

@@ -16,7 +16,7 @@ use super::Run;
 use super::slots::Slots;
 use super::snapshots::{Built, Claim, Snapshots};
 use crate::engine::{Census, Fault, Server, User};
-use crate::event::{Cause, Event, Outcome, Status};
+use crate::event::{Event, Outcome};
 use crate::{case, lock, script};
 
 pub struct Walk<'a> {
@@ -139,12 +139,8 @@ impl<'a> Walk<'a> {
     }
 
     fn finish(&self, case: CaseId, outcome: Outcome) {
-        let is_hopeless = outcome.failures().any(|failure| failure.cause == Cause::Environment);
-        if is_hopeless || (self.run.settings.fail_fast && outcome.status() == Status::Failed) {
-            self.run.call_off();
-        }
         lock(&self.unfinished).remove(&case);
-        self.run.emit(Event::Finished(case, outcome));
+        self.run.finish(case, outcome);
     }
 
     fn look_for_surprise(&self) -> bool {

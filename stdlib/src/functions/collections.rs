@@ -168,9 +168,8 @@ fn converted(a: &Arguments) -> Outcome {
 /// A tuple if `model` is a tuple or an object, and otherwise a list.
 fn like(model: &Value, items: impl Iterator<Item = Value>) -> Value {
     match model {
-        Value::Sequence(SequenceKind::Tuple, _) | Value::Mapping(MappingKind::Object, _) => {
-            Value::tuple(items)
-        }
+        Value::Sequence(SequenceKind::Tuple, _)
+        | Value::Mapping(MappingKind::Object | MappingKind::Block, _) => Value::tuple(items),
         _ => Value::list(items),
     }
 }
@@ -220,9 +219,11 @@ fn flatten(items: &[Value], flat: &mut Vec<Value>) -> Result<(), CallError> {
 }
 
 fn lookup(a: &Arguments) -> Outcome {
-    match (a.entries(0).get(a.text(1)), a.get(2), a[0].ty()) {
+    match (a.entries(0).get(a.text(1)), a.get(2), &a[0]) {
         (Some(value), ..) => Ok(value.clone()),
-        (None, Some(default), Type::Map(element)) => convert(default, &element).map_err(CallError::at(2)),
+        (None, Some(default), Value::Mapping(MappingKind::Map, entries)) => {
+            convert(default, &entries.values().next().map_or(Type::Any, Value::ty)).map_err(CallError::at(2))
+        }
         (None, Some(default), _) => Ok(default.clone()),
         (None, None, _) => Err(a.refuse(1, format!("there is no key {:?}", a.text(1)))),
     }

@@ -8,6 +8,7 @@ mod format;
 mod network;
 mod numbers;
 mod patterns;
+mod sight;
 mod signature;
 mod strings;
 mod time;
@@ -16,10 +17,11 @@ mod urls;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::Value;
+use crate::{Unknown, Value};
 use arguments::Arguments;
 pub use arguments::CallError;
 pub use encoding::hex;
+use sight::Sight;
 use signature::Signature;
 
 /// The most elements that one call may build.
@@ -132,15 +134,27 @@ impl Library {
 
 impl Callable {
     /// Checks the arguments and calls the function. `special` stands in for a missing body, and
-    /// gets the first argument. An unknown argument makes the result unknown.
+    /// gets the first argument. What it needs of its arguments makes the result unknown or sensitive.
     pub fn call(&self, values: &[Value], special: impl FnOnce(&Value) -> Result<Value, String>) -> Outcome {
-        let arguments = self.signature.bind(values)?;
-        if !values.iter().all(Value::is_wholly_known) {
-            return Ok(Value::Unknown);
-        }
-        match self.function.body {
-            Some(body) => body(&arguments),
-            None => special(&arguments[0]).map_err(CallError::at(0)),
+        let name = self.function.name();
+        let mut is_sensitive = false;
+        let unmarked =
+            values.iter().enumerate().map(|(at, value)| Sight::of(name, at).unmark(value, &mut is_sensitive));
+        let unmarked: Vec<Value> = unmarked.collect();
+        let result = self.signature.bind(&unmarked).and_then(|arguments| {
+            if arguments.iter().enumerate().any(|(at, value)| Sight::of(name, at).sees_unknown(value)) {
+                is_sensitive |= values.iter().any(Value::has_sensitive);
+                return Ok(Unknown::derive(name, &unmarked, self.signature.result));
+            }
+            self.function
+                .body
+                .map_or_else(|| special(&arguments[0]).map_err(CallError::at(0)), |body| body(&arguments))
+        });
+        match result {
+            Err(error) if is_sensitive => {
+                Err(CallError { message: "a sensitive value is not fit for it".into(), ..error })
+            }
+            result => result.map(|value| value.sensitive_if(is_sensitive)),
         }
     }
 

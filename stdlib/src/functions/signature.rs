@@ -5,12 +5,13 @@
 
 use super::{Arguments, CallError};
 use crate::convert::{convert, mismatch};
-use crate::{Type, Value};
+use crate::{Outline, Type, Value};
 
 pub(super) struct Signature {
     parameters: Vec<Parameter>,
     required: usize,
     is_variadic: bool,
+    pub(super) result: Outline,
 }
 
 struct Parameter {
@@ -30,8 +31,8 @@ enum Accepts {
 impl Signature {
     /// Panics on bad notation, which every test that calls a function would show.
     pub(super) fn parse(notation: &str) -> Self {
-        let list =
-            notation.split_once('(').and_then(|(_, rest)| rest.rsplit_once(") -> ")).expect(notation).0;
+        let (list, result) =
+            notation.split_once('(').and_then(|(_, rest)| rest.rsplit_once(") -> ")).expect(notation);
         let written: Vec<&str> = list.split(", ").collect();
         let parameter = |text: &&str| {
             let ty = text.split_once(": ").expect(notation).1.trim_end_matches([']', '.']);
@@ -46,6 +47,12 @@ impl Signature {
             parameters: written.iter().map(parameter).collect(),
             required: written.iter().filter(|text| !text.ends_with([']', '.'])).count(),
             is_variadic: list.ends_with("..."),
+            result: match result {
+                "sequence" => Outline::Sequence,
+                "mapping" => Outline::Mapping,
+                "sql" => Outline::Any,
+                name => Outline::of(&parse_type(name)),
+            },
         }
     }
 
@@ -77,9 +84,16 @@ impl Parameter {
         match (&self.accepts, value) {
             (_, Value::Null) if !self.admits_null => Err("this argument cannot be null".into()),
             (Accepts::Type(ty), _) => convert(value, ty),
-            (_, Value::Null | Value::Unknown)
-            | (Accepts::Sequence, Value::Sequence(..))
-            | (Accepts::Mapping, Value::Mapping(..)) => Ok(value.clone()),
+            (Accepts::Sequence, _)
+                if value.outline().may_become(Outline::Sequence) && !matches!(value, Value::Capsule(_)) =>
+            {
+                Ok(value.clone())
+            }
+            (Accepts::Mapping, _)
+                if value.outline().may_become(Outline::Mapping) && !matches!(value, Value::Capsule(_)) =>
+            {
+                Ok(value.clone())
+            }
             (Accepts::Sequence, _) => Err(mismatch(&Type::list(Type::Any), value)),
             (Accepts::Mapping, _) => Err(mismatch(&Type::map(Type::Any), value)),
         }

@@ -95,7 +95,13 @@ fn compile_test(
     let instances = instances(workspace, test, &name.value);
     if instances.is_empty() {
         // No case comes of it, but its mistakes are mistakes all the same.
-        compile_case(workspace, kind, test, name.value.clone(), Some((Value::Unknown, Value::Unknown)));
+        compile_case(
+            workspace,
+            kind,
+            test,
+            name.value.clone(),
+            Some((Value::unknown("each.key"), Value::unknown("each.value"))),
+        );
     }
     for (name_of_case, each) in instances {
         if let Some(first) = names.insert(name_of_case.clone(), name.span) {
@@ -159,7 +165,7 @@ fn compile_case(
     name: String,
     each: Option<(Value, Value)>,
 ) -> Option<Case> {
-    let itself = Value::object([("name", name.as_str().into()), ("dev_url", Value::Unknown)]);
+    let itself = Value::object([("name", name.as_str().into()), ("dev_url", Value::unknown("self.dev_url"))]);
     let mut bindings = Bindings(vec![("self", itself.clone()), ("testing", itself)]);
     let mut parameters = Vec::new();
     if let Some((key, value)) = each {

@@ -43,15 +43,6 @@ pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], s
         });
         unread.for_each(|kind| warn_if_unlisted(session, path, kind));
     }
-    if let Some(env) =
-        options.env.as_ref().filter(|_| projects.iter().all(|project| project.config.is_none()))
-    {
-        session.report(Diagnostic::error(
-            Code::Usage,
-            None,
-            format!("`--env {env}` needs an `atlas.hcl`, and none was found"),
-        ));
-    }
     let declared: BTreeSet<String> = session
         .hcl_files()
         .iter()

@@ -90,7 +90,7 @@ impl PlanFile {
 
     /// The file's text, with nothing changed but its ends.
     fn stamped(&self, session: &Session<'_>, values: [&str; 2]) -> String {
-        let mut text = session.whole_text(self.last_attribute.file);
+        let mut text = session.whole_text(self.last_attribute.file).to_string();
         let at = self.last_attribute.start as usize;
         let separator = format!(
             "{}{}",

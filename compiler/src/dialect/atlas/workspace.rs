@@ -115,9 +115,9 @@ impl<'a> Workspace<'a> {
     fn rehearse(&mut self, routes: impl IntoIterator<Item = Route>) {
         for route in routes {
             let database = self.database();
-            self.suite.rehearsals.extend(database.map(|Database { target, baseline, .. }| {
-                Subject::Database { target, setup: baseline.then(&route) }
-            }));
+            self.suite
+                .rehearsals
+                .extend(database.map(|Database { target, baseline, .. }| (target, baseline.then(&route))));
         }
     }
 

@@ -5,13 +5,15 @@
 
 use logos::Logos;
 
-use super::Newlines;
+use super::Flavor;
 use super::token::{Fragment, Token};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{FileId, Span};
 
 /// How many brackets and chained operators may enclose one token.
 const MAX_DEPTH: usize = 200;
+
+pub const RAW_QUOTES: &str = r#"""""#;
 
 pub struct Lexed<'s> {
     pub tokens: Vec<(Token<'s>, Span)>,
@@ -51,7 +53,7 @@ struct Frame<'s> {
 struct Lexer<'s> {
     text: &'s str,
     file: FileId,
-    newlines: Newlines,
+    flavor: Flavor,
     at: usize,
     stack: Vec<Frame<'s>>,
     depth: usize,
@@ -60,10 +62,12 @@ struct Lexer<'s> {
     out: Lexed<'s>,
 }
 
-pub fn lex(text: &str, file: FileId, newlines: Newlines, start: Start) -> Lexed<'_> {
+pub fn lex(text: &str, part: Span, flavor: Flavor, start: Start) -> Lexed<'_> {
+    let (text, file) = (&text[..part.end as usize], part.file);
     let out = Lexed { tokens: Vec::new(), errors: Vec::new(), is_balanced: true };
     let is_in_value = start == Start::Value;
-    let mut lexer = Lexer { text, file, newlines, at: 0, stack: Vec::new(), depth: 0, is_in_value, out };
+    let mut lexer =
+        Lexer { text, file, flavor, at: part.start as usize, stack: Vec::new(), depth: 0, is_in_value, out };
     while lexer.at < text.len() {
         match lexer.innermost() {
             Open::Quote => lexer.quoted(),
@@ -121,6 +125,9 @@ impl<'s> Lexer<'s> {
         let mut lexer = Token::lexer(self.rest());
         let Some(token) = lexer.next() else { return self.at = self.text.len() };
         self.at += lexer.span().start;
+        if self.flavor == Flavor::Iac && self.iac_form() {
+            return;
+        }
         let Ok(token) = token else { return self.stray_character() };
         let span = self.advance(lexer.slice().len());
         match token {
@@ -141,6 +148,7 @@ impl<'s> Lexer<'s> {
             }
             Token::Symbol("{") if self.innermost() == Open::Block && !self.is_in_value => {
                 self.open(Open::Block, Token::BlockStart, span);
+                self.iac_line_break(span);
             }
             Token::Symbol("{") => self.open(Open::Object, token, span),
             Token::Symbol("}") | Token::SequenceEnd(_) => self.closing_brace(token, span),
@@ -156,6 +164,56 @@ impl<'s> Lexer<'s> {
                 self.emit(token, span);
             }
         }
+    }
+
+    /// Reads what only `.iac` has, if that comes next.
+    fn iac_form(&mut self) -> bool {
+        let rest = self.rest();
+        if rest.starts_with(RAW_QUOTES) {
+            self.raw_string();
+        } else if rest.starts_with(';') && matches!(self.innermost(), Open::Block | Open::Object) {
+            let span = self.advance(1);
+            self.newline(span);
+        } else if rest.strip_prefix('~').is_some_and(starts_reference) {
+            self.at += 1;
+        } else if rest.starts_with('@') {
+            let span = self.advance(1);
+            self.fail(Diagnostic::error(
+                Code::Unsupported,
+                span,
+                "planc does not implement `remote` references",
+            ));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// In `.iac`, a block on one line may hold what any other does.
+    fn iac_line_break(&mut self, brace: Span) {
+        if self.flavor == Flavor::Iac {
+            self.is_in_value = false;
+            self.emit(Token::Newline, brace);
+        }
+    }
+
+    fn raw_string(&mut self) {
+        let start = self.advance(RAW_QUOTES.len());
+        let rest = self.rest();
+        let Some(close) = rest.find(RAW_QUOTES) else {
+            return self.swallow_the_rest(syntax(start, "this string is never closed"));
+        };
+        // Of a longer run of quotes, the last three close it.
+        let length = rest.len() - rest[close..].trim_start_matches('"').len() - RAW_QUOTES.len();
+        self.emit(Token::Quote, start);
+        for line in rest[..length].split_inclusive("\r\n") {
+            let text = line.strip_suffix("\r\n").unwrap_or(line);
+            let (span, ending) = (self.advance(text.len()), self.advance(line.len() - text.len()));
+            self.emit(Token::Text(text), span);
+            self.out.tokens.extend((text != line).then_some((Token::Escape('\n'), ending)));
+        }
+        let end = self.advance(RAW_QUOTES.len());
+        self.emit(Token::TemplateEnd, end);
     }
 
     /// Updates the context for a token that opens and closes nothing.
@@ -197,7 +255,10 @@ impl<'s> Lexer<'s> {
         let strips = token == Token::SequenceEnd(true);
         match self.close().map(|frame| frame.open) {
             Some(Open::Sequence) => self.emit(Token::SequenceEnd(strips), span),
-            Some(Open::Block) if !strips => self.emit(Token::BlockEnd, span),
+            Some(Open::Block) if !strips => {
+                self.iac_line_break(span);
+                self.emit(Token::BlockEnd, span);
+            }
             Some(_) => self.emit(token, span),
             None => {
                 self.out.is_balanced = false;
@@ -284,14 +345,15 @@ impl<'s> Lexer<'s> {
             }
         }
         match self.fragment() {
-            (_, "\r\n") if self.newlines == Newlines::Normalize => self.at += 1,
+            (_, "\r\n") if self.flavor != Flavor::Terraform => self.at += 1,
             (fragment, text) => self.template_fragment(fragment, text),
         }
     }
 
     fn template_fragment(&mut self, fragment: Option<Fragment>, text: &'s str) {
         let span = self.advance(text.len());
-        let strips = text.ends_with('~');
+        let strips = text.ends_with('~')
+            && !(self.flavor == Flavor::Iac && text.starts_with('$') && starts_reference(self.rest()));
         match fragment {
             Some(Fragment::InterpolationStart) => {
                 self.open(Open::Sequence, Token::InterpolationStart(strips), span)
@@ -325,6 +387,10 @@ impl<'s> Lexer<'s> {
         self.emit(Token::Newline, end);
         self.out
     }
+}
+
+fn starts_reference(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '@')
 }
 
 fn syntax(span: Span, message: impl Into<String>) -> Diagnostic {

@@ -1,0 +1,248 @@
+//! The output of `terraform show -json PLANFILE`, and OpenTofu's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use planc_stdlib::json::from_json;
+use planc_stdlib::path::{Segment, ValuePath};
+use planc_stdlib::sensitive::Secrets;
+use planc_stdlib::{Entries, Value, matching};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value as Json;
+
+use super::{read_json, unindexed};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::ir::{Change, Resource, ResourcePlan};
+use crate::session::Session;
+use crate::source::Span;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    format_version: Option<String>,
+    terraform_version: Option<IgnoredAny>,
+    planned_values: Option<IgnoredAny>,
+    errored: bool,
+    variables: BTreeMap<String, Json>,
+    resource_changes: Vec<ResourceChange>,
+    output_changes: BTreeMap<String, Difference>,
+    configuration: Configuration,
+}
+
+#[derive(Deserialize)]
+struct ResourceChange {
+    address: String,
+    index: Option<Json>,
+    deposed: Option<String>,
+    change: Difference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Difference {
+    actions: Vec<String>,
+    before: Json,
+    after: Json,
+    after_unknown: Json,
+    before_sensitive: Json,
+    after_sensitive: Json,
+    replace_paths: Vec<Vec<Json>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Configuration {
+    root_module: Module,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Module {
+    resources: Vec<Declaration>,
+    module_calls: BTreeMap<String, ModuleCall>,
+    variables: BTreeMap<String, Json>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ModuleCall {
+    module: Module,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Declaration {
+    address: String,
+    expressions: Json,
+    count_expression: Json,
+    for_each_expression: Json,
+    depends_on: Vec<String>,
+}
+
+pub fn read(session: &Session<'_>, path: &Path, named_at: Span) -> Result<ResourcePlan, Diagnostic> {
+    const HELP: &str = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan`";
+    let refuse = |code, problem: &str| {
+        Diagnostic::error(code, named_at, format!("`{}` {problem}", session.display(path)))
+    };
+    let file: File = read_json(session, path, Some(named_at))
+        .map_err(|error| if error.code == Code::Syntax { error.help(HELP) } else { error })?;
+    match &file.format_version {
+        Some(version) if version.split('.').next() != Some("1") => {
+            Err(refuse(Code::Unsupported, &format!("has format version {version}, and planc reads 1.x")))
+        }
+        _ if file.errored => Err(refuse(Code::InvalidValue, "is of a plan that failed, so it is incomplete")),
+        Some(_) if file.planned_values.is_some() || !file.resource_changes.is_empty() => {
+            convert(&file).map_err(|problem| refuse(Code::InvalidValue, &problem))
+        }
+        None if file.terraform_version.is_none() => {
+            Err(refuse(Code::InvalidValue, "is not a Terraform plan").help(HELP))
+        }
+        _ => Err(refuse(Code::InvalidValue, "is a state file, not a plan").help(HELP)),
+    }
+}
+
+fn convert(file: &File) -> Result<ResourcePlan, String> {
+    let mut plan = ResourcePlan::default();
+    // Terraform leaves some copies of a sensitive value unmarked, so every marked one is noted.
+    let mut marked = Vec::new();
+    let root = &file.configuration.root_module;
+    for (name, _) in root.variables.iter().filter(|(_, variable)| variable["sensitive"] == true) {
+        marked.push(
+            from_json(file.variables.get(name).map_or(&Json::Null, |given| &given["value"]))?.sensitive(),
+        );
+    }
+    declare(root, "", &mut plan);
+    for ResourceChange { address, index, deposed, change: difference } in &file.resource_changes {
+        let (change, before, after) = difference.read(address)?;
+        let entries = |value: &Value| -> Entries {
+            let entries = value.unmarked().entries().into_iter().flatten();
+            entries
+                .map(|(name, part)| (name.clone(), part.clone().sensitive_if(value.is_sensitive())))
+                .collect()
+        };
+        let (old, new) = (entries(&before), entries(&after));
+        let causes = match change {
+            Change::Update => matching::changed_keys(&old, &new).cloned().collect(),
+            _ => difference
+                .replace_paths
+                .iter()
+                .filter_map(|path| Some(path.first()?.as_str()?.to_owned()))
+                .collect(),
+        };
+        let unit = unindexed(address);
+        let resource = Resource {
+            unit: unit.clone(),
+            change,
+            causes,
+            attributes: Arc::new(if change.leaves_an_instance() { new } else { old }),
+            computed: Entries::new(),
+            is_open: false,
+        };
+        marked.extend([before, after]);
+        let depends_on = plan.units.entry(unit.clone()).or_default().depends_on.clone();
+        if let Some(key) = deposed {
+            plan.resources.insert(format!("{address} (deposed {key})"), resource);
+            continue;
+        }
+        // In a repeated module, the instances of one repetition can be counted too.
+        let suffix = index.as_ref().map(|index| format!("[{index}]")).unwrap_or_default();
+        for name in BTreeSet::from([unit.as_str(), address.strip_suffix(&suffix).unwrap_or(&unit)]) {
+            let unit = plan.units.entry(name.into()).or_default();
+            unit.instances.push(address.clone());
+            unit.depends_on = depends_on.clone();
+        }
+        plan.resources.insert(address.clone(), resource);
+    }
+    for (name, difference) in &file.output_changes {
+        let (change, before, after) = difference.read(&format!("output.{name}"))?;
+        plan.outputs.insert(name.clone(), change.leaves_an_instance().then(|| after.clone()));
+        marked.extend([before, after]);
+    }
+    Ok(ResourcePlan { secrets: Secrets::within(&marked), ..plan })
+}
+
+impl Difference {
+    fn read(&self, origin: &str) -> Result<(Change, Value, Value), String> {
+        let change = match &self.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["delete" | "forget", "create"] | ["create", "delete" | "forget"] => Some(Change::Replace),
+            [only] => Change::named(only),
+            _ => None,
+        };
+        let unknown = format!("gives `{origin}` the actions {:?}, which planc does not know", self.actions);
+        let place = Place { origin, path: ValuePath::default() };
+        Ok((
+            change.ok_or(unknown)?,
+            place.value(&self.before, &Json::Null, &self.before_sensitive)?,
+            place.value(&self.after, &self.after_unknown, &self.after_sensitive)?,
+        ))
+    }
+}
+
+struct Place<'a> {
+    origin: &'a str,
+    path: ValuePath,
+}
+
+impl Place<'_> {
+    /// `unknown` and `sensitive` mirror the value, with `true` at the places that they mark.
+    fn value(&self, json: &Json, unknown: &Json, sensitive: &Json) -> Result<Value, String> {
+        let inside = |segment| Place { path: self.path.then(segment), ..*self };
+        let value = match json {
+            _ if *unknown == true => {
+                let dot = if self.path.0.is_empty() { "" } else { "." };
+                Value::unknown(&format!("{}{dot}{}", self.origin, self.path))
+            }
+            Json::Array(items) => {
+                let item = |(at, item)| inside(Segment::Index(at)).value(item, &unknown[at], &sensitive[at]);
+                Value::tuple(items.iter().enumerate().map(item).collect::<Result<Vec<_>, _>>()?)
+            }
+            Json::Object(entries) => {
+                let left_out = unknown.as_object().into_iter().flatten().filter(|(_, mark)| **mark == true);
+                let entry = |key: &String| {
+                    Ok((
+                        key.clone(),
+                        inside(Segment::Key(key.clone())).value(
+                            &json[key],
+                            &unknown[key],
+                            &sensitive[key],
+                        )?,
+                    ))
+                };
+                let keys = entries.keys().chain(left_out.map(|(key, _)| key));
+                Value::object(keys.map(entry).collect::<Result<Vec<_>, String>>()?)
+            }
+            _ => from_json(json)?,
+        };
+        Ok(value.sensitive_if(*sensitive == true))
+    }
+}
+
+/// Adds a module's resources, which may have no instances, and the references between them.
+fn declare(module: &Module, prefix: &str, plan: &mut ResourcePlan) {
+    let declared: BTreeSet<&str> =
+        module.resources.iter().map(|resource| resource.address.as_str()).collect();
+    for resource in &module.resources {
+        let mut references: Vec<&str> = resource.depends_on.iter().map(String::as_str).collect();
+        let mut pending =
+            vec![&resource.expressions, &resource.count_expression, &resource.for_each_expression];
+        while let Some(json) = pending.pop() {
+            references.extend(json["references"].as_array().into_iter().flatten().filter_map(Json::as_str));
+            let entries = json.as_object().into_iter().flatten().filter(|(key, _)| *key != "constant_value");
+            pending.extend(entries.map(|(_, inner)| inner).chain(json.as_array().into_iter().flatten()));
+        }
+        let is_module = |name: &str| {
+            name.strip_prefix("module.").is_some_and(|call| module.module_calls.contains_key(call))
+        };
+        let targets = references
+            .into_iter()
+            .map(unindexed)
+            .filter(|name| declared.contains(name.as_str()) || is_module(name));
+        plan.units.entry(format!("{prefix}{}", resource.address)).or_default().depends_on =
+            Arc::new(targets.map(|target| format!("{prefix}{target}")).collect());
+    }
+    for (name, call) in &module.module_calls {
+        declare(&call.module, &format!("{prefix}module.{name}."), plan);
+    }
+}

@@ -1,0 +1,155 @@
+//! Values that are not known while compiling.
+
+use std::cmp::Ordering;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use crate::{Entries, Type, Value};
+
+/// Two unknowns are equal if they are derived in the same way from equal values.
+#[derive(Clone, Debug)]
+pub struct Unknown(Arc<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    digest: u64,
+    origin: Arc<str>,
+    outline: Outline,
+    part: Option<Part>,
+}
+
+/// What is known of an object that has further attributes of any name.
+#[derive(Clone, Debug)]
+struct Part {
+    entries: Arc<Entries>,
+    /// What the other attributes are derived from.
+    identity: u64,
+    has_sensitive: bool,
+}
+
+/// As much of a type as an unknown value keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outline {
+    Any,
+    Bool,
+    Number,
+    String,
+    Sequence,
+    Mapping,
+}
+
+fn digest(of: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    of.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Unknown {
+    /// `origin` names it in messages. `identity` tells it from others of that name.
+    pub fn new(origin: &str, identity: impl Hash) -> Unknown {
+        let digest = digest((origin, identity));
+        Unknown(Arc::new(Details { digest, origin: origin.into(), outline: Outline::Any, part: None }))
+    }
+
+    /// An object of which `entries` are known, and whose other attributes are unknown.
+    pub fn open_object(origin: &str, identity: impl Hash, entries: Entries) -> Unknown {
+        let (identity, has_sensitive) = (digest(identity), entries.values().any(Value::has_sensitive));
+        Unknown(Arc::new(Details {
+            digest: digest((origin, identity, &entries)),
+            origin: origin.into(),
+            outline: Outline::Mapping,
+            part: Some(Part { entries: Arc::new(entries), identity, has_sensitive }),
+        }))
+    }
+
+    /// The result of an operation, some of whose operands are not wholly known.
+    pub fn derive(operation: &str, operands: &[Value], outline: Outline) -> Value {
+        let origin = operands.iter().find_map(Value::first_unknown).map(|first| first.0.origin.clone());
+        let (digest, origin) = (digest((operation, operands)), origin.unwrap_or_default());
+        Value::Unknown(Unknown(Arc::new(Details { digest, origin, outline, part: None })))
+    }
+
+    pub fn with_outline(&self, outline: Outline) -> Value {
+        Value::Unknown(Unknown(Arc::new(Details { outline, ..(*self.0).clone() })))
+    }
+
+    pub fn attribute(&self, name: &str) -> Value {
+        match &self.0.part {
+            Some(part) => part.entries.get(name).cloned().unwrap_or_else(|| {
+                Value::Unknown(Unknown::new(&format!("{}.{name}", self.0.origin), part.identity))
+            }),
+            None => Unknown::derive("index", &[Value::Unknown(self.clone()), name.into()], Outline::Any),
+        }
+    }
+
+    /// The first unknown that went into it.
+    pub fn origin(&self) -> &str {
+        &self.0.origin
+    }
+
+    pub fn outline(&self) -> Outline {
+        self.0.outline
+    }
+
+    pub fn known_entries(&self) -> Option<&Entries> {
+        self.0.part.as_ref().map(|part| &*part.entries)
+    }
+
+    pub(crate) fn has_sensitive(&self) -> bool {
+        self.0.part.as_ref().is_some_and(|part| part.has_sensitive)
+    }
+}
+
+impl Outline {
+    pub fn of(ty: &Type) -> Outline {
+        match ty {
+            Type::Any | Type::Capsule(_) => Outline::Any,
+            Type::Bool => Outline::Bool,
+            Type::Number => Outline::Number,
+            Type::String => Outline::String,
+            Type::List(_) | Type::Set(_) | Type::Tuple(_) => Outline::Sequence,
+            Type::Map(_) | Type::Object(_) => Outline::Mapping,
+        }
+    }
+
+    /// Whether some value of this outline converts to the other.
+    pub fn may_become(self, other: Outline) -> bool {
+        use Outline::*;
+        self == other
+            || matches!(
+                (self, other),
+                (Any, _) | (_, Any) | (String, Bool | Number) | (Bool | Number, String)
+            )
+    }
+
+    pub(crate) fn describe(self) -> &'static str {
+        ["a value that is not known yet", "a bool", "a number", "a string", "a list", "an object"]
+            [self as usize]
+    }
+}
+
+impl PartialEq for Unknown {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.digest == other.0.digest
+    }
+}
+
+impl Eq for Unknown {}
+
+impl Ord for Unknown {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.digest.cmp(&other.0.digest)
+    }
+}
+
+impl PartialOrd for Unknown {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Unknown {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.digest.hash(hasher);
+    }
+}

@@ -1,0 +1,278 @@
+//! Stacks of infrastructure, and Terraform's plans.
+
+use crate::support::{Project, project};
+
+fn stack(code: &str, tests: &str) -> Project {
+    project(&format!("//- main.iac\n{code}\n//- tests/a.test.iac\n{tests}"))
+}
+
+#[test]
+fn the_language_has_its_documented_forms() {
+    stack(
+        r#"
+input "n" { type = "int"; default = 2 }
+local "ports" { value = { http = 80, https = 443 } }
+unit "net" "main" { cidr = "10.0.0.0/16"; note = null }
+unit "vm" "many" {
+  count = input.n
+  name  = "vm-${count.index}"
+  net   = "in ${~unit.net.main.cidr}"
+  trim  = "a ${~ "b"}"
+  raw   = """say "${hi}""""
+  disk { size = 10 }
+  dynamic "rule" {
+    for_each = local.ports
+    content { port = rule.value }
+  }
+}
+unit "dns" "each" { for_each = { for vm in unit.vm.many : vm.name => vm }; target = each.value.id; size = each.value.disk.size }
+unit "mix" "it" {
+  tags  = merge({ a = unit.net.main.id }, { b = "known" })
+  size  = length([unit.net.main.id, 1])
+  tried = try(unit.net.main.id, "x")
+  kinds = toset(["b", "a"])
+}
+output "names" { value = unit.vm.many[*].name }"#,
+        r#"
+test "forms" { assert { resource = "vm.many[1]"; attributes = { name = "vm-1", net = "in 10.0.0.0/16", trim = "ab", raw = "say \"$${hi}\"" } } }
+test "blocks" { assert { resource = "vm.many[0]"; attributes = { disk = { size = 10 }, rule = [{ port = 80 }, { port = 443 }] } } }
+test "a block is a list of one" { assert { resource = "vm.many[0]"; attributes = { disk = [{ size = 10 }] } } }
+test "whole units" { assert { resource = "dns.each[\"vm-0\"]"; attributes = { size = 10 }; unknown = ["target"]; depends_on = ["vm.many"] } }
+test "known parts" { assert { resource = "mix.it"; attributes = { tags = { b = "known" }, size = 2, kinds = ["b", "a"] }; unknown = ["tags.a", "tried"] } }
+test "inputs convert" { inputs = { n = "3" }; assert { output = "names"; value = ["vm-0", "vm-1", "vm-2"] } }
+test "none" { inputs = { n = 0 }; assert { resource = "vm.many"; instances = 0 }; assert { resource = "vm.many[0]"; absent = true } }
+test "null is not set" { assert { resource = "net.main"; attributes = { note = null, other = null, cidr = "10.0.0.0/16" }; exact = true } }
+test "mocks" { mock "vm.many" { id = "all" }; mock "vm.many[1]" { id = "one" }
+  assert { resource = "dns.each[\"vm-0\"]"; attributes = { target = "all" } }
+  assert { resource = "dns.each[\"vm-1\"]"; attributes = { target = "one" } } }
+test "fails with no conversion" { assert { resource = "mix.it"; attributes = { size = "2" } } }
+test "fails on an unknown" { assert { resource = "mix.it"; attributes = { tried = "x" } } }
+test "fails on null for an unknown" { assert { resource = "mix.it"; attributes = { tried = null } } }
+test "fails on order" { assert { output = "names"; value = ["vm-1", "vm-0"] } }
+test "fails on length" { assert { output = "names"; value = ["vm-0"] } }
+test "fails on an extra key" { assert { resource = "vm.many[0]"; attributes = { name = "vm-0" }; exact = true } }
+test "fails on a known value" { assert { resource = "net.main"; unknown = ["cidr"] } }
+test "fails on an edge" { assert { resource = "net.main"; depends_on = ["vm.many"] } }
+test "fails on unlisted actions" { assert { changes = { update = 0 } } }
+test "fails if present" { assert { resource = "vm.many"; absent = true } }
+test "fails on an undeclared absentee" { assert { resource = "vm.mayn"; absent = true } }
+test "fails on a key of another kind" { assert { resource = "vm.many[\"0\"]"; absent = true } }
+test "fails with no index" { assert { resource = "vm.many"; action = "create" } }
+test "fails with no error" { expect_error = "Undefined" }
+test "fails on words of the source" { source = "local \"a\" { value = local.b } # giraffe"; expect_error = "giraffe" }
+test "bad inputs can be expected" { inputs = { n = 1.5 }; expect_error = "whole number" }
+test "so can syntax" { source = "unit {"; expect_error = "never closed" }"#,
+    )
+    .expect_verdicts("");
+}
+
+#[test]
+fn a_prior_state_gives_every_action() {
+    stack(
+        r#"
+input "name" { default = "a" }
+input "size" { default = 1 }
+input "n" { default = 2 }
+input "guard" { default = false }
+unit "db" "main" {
+  name = input.name
+  size = input.size
+  lifecycle { prevent_destroy = input.guard }
+}
+unit "app" "user" { url = "db://${unit.db.main.id}" }
+unit "app" "calm" { tags = { size = input.size, n = input.n }; lifecycle { ignore_changes = ["tags.size"] } }
+unit "vm" "all" { count = input.n; at = count.index }"#,
+        r#"
+test "nothing" { prior {}; assert { changes = {} }; assert { resource = "app.user"; action = "no-op" } }
+test "an update keeps the id" { prior {}; inputs = { size = 2 }
+  assert { resource = "db.main"; action = "update" }
+  assert { resource = "app.calm"; action = "no-change"; attributes = { tags = { size = 1 } } }
+  assert { changes = { update = 1, no-change = 4 } } }
+test "a replacement does not" { prior {}; inputs = { name = "b" }; replace_on = { db = ["name"] }
+  assert { resource = "db.main"; action = "replace" }
+  assert { resource = "app.user"; action = "update" } }
+test "shrinking" { prior { inputs = { n = 3 } }
+  assert { resource = "vm.all[2]"; action = "delete"; absent = true; attributes = { at = 2 } }
+  assert { resource = "vm.all"; instances = 2 }
+  assert { resource = "app.calm"; action = "update" } }
+test "earlier code" { prior { source = "unit \"old\" \"one\" {}" }
+  assert { resource = "old.one"; action = "delete" }
+  assert { changes = { create = 5, delete = 1 } } }
+test "guarded" { prior {}; inputs = { name = "b", guard = true }; replace_on = { db = ["name"] }; expect_error = "prevent_destroy" }
+test "fails on what is deleted" { prior { inputs = { n = 3 } }; assert { resource = "vm.all[2]"; attributes = { at = 2 } } }"#,
+    )
+    .expect_verdicts("");
+}
+
+#[test]
+fn a_failure_shows_every_differing_path() {
+    let project = stack(
+        r#"unit "bucket" "logs" { name = "logs-dev "; tags = { Team = "ops", Of = unit.net.main.id }; ports = [80, 443] }
+unit "net" "main" {}"#,
+        r#"test "wrong" {
+  assert {
+    resource   = "bucket.logs"
+    action     = "update"
+    attributes = { name = "logs-dev", tags = { Taem = "ops", Of = "x" }, ports = [80, 8443], arn = "y" }
+  }
+  assert { resource = "unit.net.main" }
+  assert { resource = "net.main"; action = "create" }
+}"#,
+    );
+    insta::assert_snapshot!(project.planc("test --verbose").transcript());
+    project.planc("check").expect(1, "an address has no `unit.`: write `net.main`");
+    project.planc("validate").expect(0, "no errors; 1 stack");
+    project.planc("explain").expect(0, "create    bucket.logs  → net.main");
+    project.planc("explain --report dot").expect(0, "c0u0 -> c0u1;");
+}
+
+#[test]
+fn validate_finds_mistakes_in_untaken_branches() {
+    let project = project(
+        r#"//- main.iac
+input "live" { type = "bool"; default = false }
+input "maybe" { default = null }
+local "a" { value = local.b }
+local "b" { value = unit.vm.one.size }
+local "fine" { value = input.maybe == null ? 0 : input.maybe.size }
+unit "vm" "one" { size = local.a }
+unit "vm" "off" {
+  when  = input.live
+  name  = input.live ? unit.vm.two.name : "x"
+  size  = input.live ? input.live + 1 : 1
+  zone  = each.key
+}
+component "x" {}
+"#,
+    );
+    insta::assert_snapshot!(project.planc("validate").transcript());
+}
+
+#[test]
+fn bad_tests_are_named() {
+    let code = "input \"stage\" { type = \"string\" }\nunit \"a\" \"b\" { s = input.stage }";
+    let assert = "assert { resource = \"a.b\" }";
+    for (body, message) in [
+        ("inputs = { stage = 1 }".to_owned(), "has nothing to assert"),
+        (assert.to_owned(), "required input `stage` is missing"),
+        (format!("inputs = {{ stage = 1, stgae = 2 }}; {assert}"), "input `stgae` is not declared"),
+        (format!("inputs = {{ stage = [] }}; {assert}"), "input `stage` is of the wrong type"),
+        (
+            "inputs = { stage = 1 }; assert { resource = \"a.b\"; atributes = {} }".into(),
+            "did you mean `attributes`?",
+        ),
+        (
+            format!("inputs = {{ stage = 1 }}; replace_on = {{ a = [\"z\"] }}; {assert}"),
+            "no unit of this type sets `z`",
+        ),
+        (format!("inputs = {{ stage = 1 }}; mock \"a.c\" {{ id = 1 }}; {assert}"), "no unit `a.c` to mock"),
+        (
+            "source = \"data \\\"x\\\" {}\"; expect_error = \"data\"".into(),
+            "does not implement `data` blocks",
+        ),
+        (
+            "source = \"unit \\\"a\\\" \\\"b\\\" { count = 1e12 }\"; expect_error = \"more\"".into(),
+            "more than 200000 instances",
+        ),
+    ] {
+        stack(code, &format!("test \"t\" {{ {body} }}")).planc("test").expect(2, message);
+    }
+}
+
+#[test]
+fn an_env_overrides_units() {
+    let project = project(
+        r#"//- main.iac
+unit "db" "main" { size = 1; name = "db-${input.env}" }
+//- envs/live/overrides.iac
+extend "unit" "db" "main" { size = 8 }
+//- a.test.iac
+test "big" { assert { resource = "db.main"; attributes = { size = 8, name = "db-live" } } }
+"#,
+    );
+    project.planc("run --env live").expect(0, "1 passed");
+    project.planc("test --env dev").expect(1, "got:      \"db-dev\"");
+    project.planc("run --env dev").expect(2, "`--env dev` needs");
+    project.write("envs/next/overrides.iac", "extend \"unit\" \"db\" \"mian\" {}");
+    project.planc("validate").expect(1, "Undefined reference: unit.db.mian");
+}
+
+#[test]
+fn a_provider_schema_types_its_units() {
+    let project = stack(
+        "unit \"aws_rds_instance\" \"db\" { engine = \"pg\"; instance_class = input.class; password = \"swordfish\" }\ninput \"class\" { default = \"a\" }",
+        r#"
+test "secret" { assert { resource = "aws_rds_instance.db"; sensitive = ["password"]; unknown = ["endpoint"]; attributes = { port = null } } }
+test "forced" { prior {}; inputs = { class = "b" }; assert { resource = "aws_rds_instance.db"; action = "replace" } }
+test "required" { source = """unit "aws_rds_instance" "x" { instance_class = "a" }"""; expect_error = "required attribute \"engine\" is missing" }
+test "typed" { source = """unit "aws_rds_instance" "x" { instance_class = "a"; engine = "pg"; port = "5" }"""; expect_error = "must be a number" }
+test "nested" { source = """unit "aws_rds_instance" "x" { instance_class = "a"; engine = "pg"; backup { keep_days = 1.5 } }"""; expect_error = "backup.keep_days" }
+test "listed" { source = """
+  unit "aws_rds_instance" "x" { instance_class = "a"; engine = "pg" }
+  output "o" { value = unit.aws_rds_instance.x.endpiont }
+"""; expect_error = "endpiont" }
+test "fails on a typo" { assert { resource = "aws_rds_instance.db"; attributes = { prot = null } } }"#,
+    );
+    project.write(
+        "schema.json",
+        r##"{"resources": {"aws:rds/instance:Instance": {
+          "inputProperties": {"engine": {"type": "string"}, "instanceClass": {"type": "string", "willReplaceOnChanges": true},
+            "port": {"type": "integer"}, "password": {"type": "string", "secret": true}, "backup": {"$ref": "#/types/aws:rds%2FBackup:Backup"}},
+          "requiredInputs": ["engine", "instanceClass"], "properties": {"endpoint": {"type": "string"}}, "required": ["endpoint"]}},
+          "types": {"aws:rds/Backup:Backup": {"type": "object", "properties": {"keepDays": {"type": "integer"}}}}}"##,
+    );
+    project.expect_verdicts("");
+}
+
+#[test]
+fn sensitive_values_reach_no_report() {
+    let project = stack(
+        r#"input "key" { ephemeral = true; default = "hunter-one" }
+input "list" { default = [] }
+unit "db" "main" { key = input.key; url = "x${upper(input.key)}"; all = { k = input.key }; bad = [for n in input.list : tonumber(input.key)] }"#,
+        r#"test "right" { assert { resource = "db.main"; attributes = { key = "hunter-one" }; sensitive = ["url", "all.k"] } }
+test "wrong" { inputs = { key = "hunter-two" }; assert { resource = "db.main"; attributes = { key = "hunter-three", url = 1, all = 2, kye = "hunter-two" } } }
+test "broken" { inputs = { key = "hunter-four", list = [1] }; assert { resource = "db.main" } }"#,
+    );
+    project.planc("test").expect(1, "1 passed, 2 failed");
+    for command in
+        ["test -v", "test --report json", "check", "explain", "explain --report json", "explain --report dot"]
+    {
+        let shown = project.planc(command).transcript();
+        assert!(!shown.to_lowercase().contains("hunter"), "{shown}");
+    }
+}
+
+#[test]
+fn a_terraform_plan_takes_the_same_assertions() {
+    let project = project(
+        r#"//- plan.json
+{"format_version": "1.2", "planned_values": {}, "resource_changes": [
+ {"address": "module.m[\"a.b\"].t.new[0]", "index": 0, "change": {"actions": ["create"], "after": {"key": "hunter-one", "copy": "is hunter-one", "list": [1, null], "off": null},
+   "after_unknown": {"id": true, "list": [false, true]}, "after_sensitive": {"key": true}}},
+ {"address": "t.swap", "change": {"actions": ["create", "delete"], "before": {"v": 1}, "after": {"v": 2}, "replace_paths": [["v"]]}},
+ {"address": "t.swap", "deposed": "0a", "change": {"actions": ["delete"], "before": {"v": 0}}},
+ {"address": "t.same", "change": {"actions": ["no-op"], "before": {}, "after": {}}}],
+ "output_changes": {"id": {"actions": ["create"], "after_unknown": true}},
+ "configuration": {"root_module": {"resources": [{"address": "t.none"}, {"address": "t.same"}, {"address": "t.swap", "expressions": {"v": {"references": ["t.same.id", "t.same"]}}}]}}}
+//- state.json
+{"format_version": "1.0", "terraform_version": "1.11.4", "values": {}}
+//- a.test.iac
+test "all" {
+  plan = "plan.json"
+  assert { resource = "module.m[\"a.b\"].t.new[0]"; attributes = { key = "hunter-one", off = null }; unknown = ["id", "list[1]"]; sensitive = ["key"] }
+  assert { resource = "module.m[\"a.b\"].t.new"; instances = 1 }
+  assert { resource = "t.swap"; action = "replace"; attributes = { v = 2 }; depends_on = ["t.same"] }
+  assert { resource = "t.none"; absent = true }
+  assert { output = "id"; unknown = true }
+  assert { changes = { create = 1, replace = 1, delete = 1 } }
+}
+test "fails on an unknown" { plan = "plan.json"; assert { resource = "module.m[\"a.b\"].t.new[0]"; attributes = { list = [1, null], copy = "x" } } }
+test "fails on a typo" { plan = "plan.json"; assert { resource = "t.swap"; attributes = { w = null } } }
+"#,
+    );
+    project.expect_verdicts("");
+    assert!(!project.planc("test -v").transcript().contains("hunter"));
+    project.write("a.test.iac", "test \"t\" { plan = \"state.json\"; assert { changes = {} } }");
+    project.planc("test").expect(2, "is a state file, not a plan");
+}
