@@ -1,4 +1,4 @@
-//! The command line. The other tools' spellings are mappings onto planc's own.
+//! The command line. `spellings` maps the other tools' commands onto it.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -11,6 +11,8 @@ use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, TxMode};
 use planc_compiler::plan::Isolation;
 use planc_runtime::Settings;
 use planc_stdlib::{Pattern, Value, duration};
+
+use crate::spellings::{MigrateCommand, MigrationsCommand, SchemaCommand};
 
 /// Checks and runs declarative tests of database schemas, migrations and infrastructure plans.
 #[derive(Parser)]
@@ -40,55 +42,19 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         expression: String,
     },
-    /// Atlas's spelling: `planc schema test`
+    /// Atlas's and Ptah's spelling: `planc schema test`
     #[command(subcommand)]
     Schema(SchemaCommand),
     /// Atlas's spelling: `planc migrate test`
     #[command(subcommand)]
     Migrate(MigrateCommand),
+    /// Ptah's spelling: `planc migrations test`
+    #[command(subcommand)]
+    Migrations(MigrationsCommand),
     /// ubx's spelling: run the `*.test.iac` files
     Test(RunArguments),
     /// ubx's spelling: check the `*.iac` stacks, without their tests
     Validate(Input),
-}
-
-#[derive(Subcommand)]
-pub enum SchemaCommand {
-    /// Run the `test "schema"` cases
-    Test {
-        #[command(flatten)]
-        run: RunArguments,
-        /// Same as --schema-file
-        #[arg(short, long, value_delimiter = ',', conflicts_with = "schema_file")]
-        url: Vec<String>,
-    },
-    /// `planc schema plan test`
-    #[command(subcommand)]
-    Plan(PlanCommand),
-}
-
-#[derive(Subcommand)]
-pub enum PlanCommand {
-    /// Run the `test "plan"` cases
-    Test(RunArguments),
-}
-
-#[derive(Subcommand)]
-pub enum MigrateCommand {
-    /// Run the `test "migrate"` cases
-    Test {
-        #[command(flatten)]
-        run: RunArguments,
-        /// Same as --migrations-dir
-        #[arg(long, conflicts_with = "migrations_dir")]
-        dir: Option<String>,
-        /// Has no effect: planc keeps no table of revisions
-        #[arg(long, value_name = "NAME")]
-        revisions_schema: Option<String>,
-        /// Has no effect: it is for Atlas's cloud
-        #[arg(long, value_name = "JSON")]
-        context: Option<String>,
-    },
 }
 
 #[derive(Args)]
@@ -111,16 +77,16 @@ pub struct FingerprintArguments {
 
 /// What says how a project is to be read.
 #[derive(Args)]
-struct Setting {
+pub struct Setting {
     /// The env of atlas.hcl, or of a stack
     #[arg(long, value_name = "NAME")]
     env: Option<String>,
     /// The config file, if it is not the project's atlas.hcl
     #[arg(short, long, value_name = "FILE")]
-    config: Option<String>,
+    pub config: Option<String>,
     /// Set a variable; a repeated name builds a list
     #[arg(long = "var", value_name = "NAME=VALUE")]
-    variables: Vec<String>,
+    pub variables: Vec<String>,
     /// `sqlite` or `postgres[:MAJOR]`, on a database of planc's own
     #[arg(long)]
     engine: Option<EngineChoice>,
@@ -136,40 +102,52 @@ struct Setting {
 pub struct Input {
     /// Project folders or test files [default: .]
     #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    setting: Setting,
+    pub setting: Setting,
     /// Only the cases whose name matches
     #[arg(long, value_name = "REGEX", value_parser = Pattern::new)]
-    run: Option<Pattern>,
+    pub run: Option<Pattern>,
     /// The migration directory [default: migrations]
     #[arg(long, value_name = "DIR")]
-    migrations_dir: Option<String>,
+    pub migrations_dir: Option<String>,
     /// auto, atlas, ptah, golang-migrate, goose, dbmate, flyway, liquibase or diesel [default: auto]
     #[arg(long, value_name = "FORMAT", value_parser = |text: &str| options::Format::parse(text).map(DirFormat))]
-    dir_format: Option<DirFormat>,
+    pub dir_format: Option<DirFormat>,
     /// `file`: each migration has the transaction that its tool gives it; `all`: a deployment is one; `none`
     #[arg(long, value_name = "MODE")]
     tx_mode: Option<TxMode>,
     /// Take warnings for errors
     #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true)]
     deny: Option<String>,
-    /// The desired schema: SQL or HCL files, a folder of them, or a migration directory
+    /// The desired schema: SQL, HCL, YAML or DBML files, a folder of SQL, HCL or annotated Go, or a migration directory
     #[arg(long, value_name = "PATH")]
-    schema_file: Vec<String>,
+    pub schema_file: Vec<String>,
+    /// A live database to take the desired schema from; it is only read
+    #[arg(long, value_name = "URL", conflicts_with = "schema_file")]
+    pub source_db_url: Option<String>,
+    /// Keep only these schemas of the desired schema
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub schema: Vec<String>,
+    /// The folder for a `seed` step that names none
+    #[arg(long, value_name = "DIR")]
+    pub seed_dir: Option<PathBuf>,
     /// A Pulumi schema.json to check units against
     #[arg(long, value_name = "FILE")]
     provider_schema: Vec<PathBuf>,
-    /// The form of the report
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    pub report: Format,
+    /// The form of the report [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    pub report: Option<Format>,
     /// Show every case and step, and the statements that could not be checked
     #[arg(short, long)]
     pub verbose: bool,
     #[arg(skip)]
-    kind: Option<Kind>,
+    pub kind: Option<Kind>,
     #[arg(skip)]
     pub scope: Scope,
+    /// What only Ptah's spellings set.
+    #[arg(skip)]
+    pub preset: Options,
 }
 
 #[derive(Args)]
@@ -184,6 +162,12 @@ pub struct RunArguments {
     /// The time limit of each case, and of each file that builds a starting state
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_timeout)]
     timeout: Duration,
+    /// Run all cases, in order, in this very database, and leave it as they did
+    #[arg(long, value_name = "URL", conflicts_with = "dev_url")]
+    pub db_url: Option<String>,
+    /// Let --db-url name a database that holds tables, though planc has not used it before
+    #[arg(long)]
+    reuse_db: bool,
     /// Start no case after one has failed
     #[arg(long)]
     fail_fast: bool,
@@ -208,35 +192,17 @@ enum IsolationChoice {
 
 /// `None` for `auto`.
 #[derive(Clone, Copy)]
-struct DirFormat(Option<options::Format>);
+pub struct DirFormat(pub Option<options::Format>);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
     Json,
+    /// For `run`: one page that needs no other file
+    Html,
     /// For `explain`: a graph for Graphviz
     #[value(alias = "graphviz")]
     Dot,
-}
-
-impl From<SchemaCommand> for RunArguments {
-    fn from(command: SchemaCommand) -> Self {
-        let (mut run, kind, urls) = match command {
-            SchemaCommand::Test { run, url } => (run, Kind::Schema, url),
-            SchemaCommand::Plan(PlanCommand::Test(run)) => (run, Kind::Plan, Vec::new()),
-        };
-        run.input.kind = Some(kind);
-        run.input.schema_file.extend(urls);
-        run
-    }
-}
-
-impl From<MigrateCommand> for RunArguments {
-    fn from(MigrateCommand::Test { mut run, dir, .. }: MigrateCommand) -> Self {
-        run.input.kind = Some(Kind::Migrate);
-        run.input.migrations_dir = dir.or(run.input.migrations_dir);
-        run
-    }
 }
 
 impl Setting {
@@ -264,9 +230,18 @@ impl Input {
             migrations_dir: self.migrations_dir.clone(),
             dir_format: self.dir_format.and_then(|format| format.0),
             tx_mode: self.tx_mode,
-            schema_files: self.schema_file.clone(),
+            schema_files: self.schema_file.iter().chain(&self.source_db_url).cloned().collect(),
+            selected_schemas: self.schema.clone(),
+            seed_folder: self.seed_dir.clone(),
+            test_folder: self.preset.test_folder.clone(),
+            ledger_schema: self.preset.ledger_schema.clone(),
+            tolerates_checksums: self.preset.tolerates_checksums,
             ..self.setting.options()?
         })
+    }
+
+    pub fn format(&self) -> Format {
+        self.report.unwrap_or(Format::Text)
     }
 
     pub fn denies_warnings(&self) -> bool {
@@ -281,6 +256,14 @@ impl FingerprintArguments {
 }
 
 impl RunArguments {
+    pub fn options(&self) -> std::io::Result<Options> {
+        Ok(Options {
+            database_url: self.db_url.clone().filter(|url| !url.is_empty()),
+            reuses_database: self.reuse_db,
+            ..self.input.options()?
+        })
+    }
+
     pub fn settings(&self) -> Settings {
         let jobs = self.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
         Settings { jobs, timeout: self.timeout, fail_fast: self.fail_fast }

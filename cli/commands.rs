@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::mpsc;
+use std::time::Instant;
 
 use planc_compiler::diagnostic::{Code, Diagnostic, Severity};
 use planc_compiler::host::Host;
@@ -20,8 +21,9 @@ pub fn execute(command: Command) -> io::Result<Exit> {
     match command {
         Command::Check(input) => check(&input),
         Command::Run(arguments) => run(&arguments),
-        Command::Schema(command) => run(&command.into()),
-        Command::Migrate(command) => run(&command.into()),
+        Command::Schema(command) => run(&command.into_run()?),
+        Command::Migrate(command) => run(&command.into_run()),
+        Command::Migrations(command) => run(&command.into_run()?),
         Command::Test(mut arguments) => {
             arguments.input.scope = Scope::StackTests;
             run(&arguments)
@@ -36,8 +38,11 @@ pub fn execute(command: Command) -> io::Result<Exit> {
     }
 }
 
-fn only_for_explain() -> io::Error {
-    io::Error::other("`--report dot` is for `planc explain`")
+fn no_such_report(format: Format) -> io::Error {
+    io::Error::other(format!(
+        "this command has no `--report {}`",
+        clap::ValueEnum::to_possible_value(&format).unwrap_or_default().get_name()
+    ))
 }
 
 /// Under `--deny warnings`, also says whether there were any.
@@ -50,10 +55,10 @@ fn check(input: &Input) -> io::Result<Exit> {
     let mut compiled = planc_compiler::check(&Disk::new()?, &input.options()?);
     let has_no_verdict = compiled.errors().any(|error| matches!(error.code, Code::Usage | Code::NoCases));
     deny(&mut compiled, input);
-    match input.report {
+    match input.format() {
         Format::Text => report::check::text(&compiled, input.verbose)?,
         Format::Json => json::check(&compiled, input.verbose)?,
-        Format::Dot => return Err(only_for_explain()),
+        other => return Err(no_such_report(other)),
     }
     Ok(match compiled.errors().next() {
         _ if has_no_verdict => Exit::Trouble,
@@ -65,18 +70,44 @@ fn check(input: &Input) -> io::Result<Exit> {
 /// Reports input that cannot be run.
 fn refuse(compiled: &Compiled<Suite>, format: Format) -> io::Result<Exit> {
     report::diagnostics(&mut anstream::stderr(), &compiled.sources, &compiled.diagnostics)?;
-    if format == Format::Json {
-        json::run(&Results::new(&Suite::default(), &compiled.sources, &compiled.diagnostics))?;
+    let nothing = Suite::default();
+    let results = Results::new(&nothing, &compiled.sources, &compiled.diagnostics);
+    match format {
+        Format::Json => json::run(&results)?,
+        Format::Html => report::html::run(&results)?,
+        Format::Text | Format::Dot => {}
     }
     Ok(Exit::Trouble)
 }
 
-fn run(arguments: &RunArguments) -> io::Result<Exit> {
-    let Input { report: format, verbose, .. } = arguments.input;
-    if format == Format::Dot {
-        return Err(only_for_explain());
+/// Gets what the compiler asks for, and compiles again, until it asks for nothing.
+fn compile_with_answers(arguments: &RunArguments, interrupt: &Interrupt) -> io::Result<Compiled<Suite>> {
+    let (disk, mut options) = (Disk::new()?, arguments.options()?);
+    loop {
+        let mut compiled = compile(&disk, &options);
+        let Some((request, span)) = compiled.requests.first().cloned().filter(|_| !compiled.is_malformed())
+        else {
+            return Ok(compiled);
+        };
+        match planc_runtime::fulfil(&request, &arguments.settings(), interrupt) {
+            Ok(answer) => options.answers.push((request, answer)),
+            Err(failure) => {
+                compiled.diagnostics.push(Diagnostic::error(Code::Setup, span, failure.message.trim_end()));
+                return Ok(compiled);
+            }
+        }
     }
-    let mut compiled = compile(&Disk::new()?, &arguments.input.options()?);
+}
+
+fn run(arguments: &RunArguments) -> io::Result<Exit> {
+    let (format, verbose) = (arguments.input.format(), arguments.input.verbose);
+    if format == Format::Dot {
+        return Err(no_such_report(format));
+    }
+    let (began, interrupt) = (Instant::now(), Interrupt::default());
+    let handle = interrupt.clone();
+    ctrlc::set_handler(move || handle.raise()).map_err(io::Error::other)?;
+    let mut compiled = compile_with_answers(arguments, &interrupt)?;
     if deny(&mut compiled, &arguments.input) || compiled.is_malformed() {
         return refuse(&compiled, format);
     }
@@ -89,10 +120,8 @@ fn run(arguments: &RunArguments) -> io::Result<Exit> {
     )?;
     let plan = plan::lower(suite, arguments.isolation.get());
 
-    let interrupt = Interrupt::default();
-    let handle = interrupt.clone();
-    ctrlc::set_handler(move || handle.raise()).map_err(io::Error::other)?;
     let mut results = Results::new(&plan.suite, &sources, &diagnostics);
+    (results.kind, results.began) = (arguments.input.kind, began);
     let mut live = text::Live::new(&results, format == Format::Text);
     let (sender, events) = mpsc::channel();
     std::thread::scope(|threads| {
@@ -109,6 +138,7 @@ fn run(arguments: &RunArguments) -> io::Result<Exit> {
     match format {
         Format::Text | Format::Dot => text::run(&results, verbose)?,
         Format::Json => json::run(&results)?,
+        Format::Html => report::html::run(&results)?,
     }
     Ok(match results.count(Status::Failed) {
         _ if results.is_inconclusive() => Exit::Trouble,
@@ -120,14 +150,15 @@ fn run(arguments: &RunArguments) -> io::Result<Exit> {
 fn explain(input: &Input, isolation: Isolation) -> io::Result<Exit> {
     let compiled = compile(&Disk::new()?, &input.options()?);
     if compiled.is_malformed() {
-        return refuse(&compiled, input.report);
+        return refuse(&compiled, input.format());
     }
     report::diagnostics(&mut anstream::stderr(), &compiled.sources, &compiled.diagnostics)?;
     let plan = plan::lower(compiled.output, isolation);
-    match input.report {
+    match input.format() {
         Format::Text => explain::tree(&plan)?,
         Format::Json => explain::json(&plan, &compiled.sources)?,
         Format::Dot => report::dot::graph(&plan)?,
+        other => return Err(no_such_report(other)),
     }
     Ok(Exit::Success)
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod disk;
 mod report;
+mod spellings;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -8,7 +8,7 @@ use planc_compiler::ir::Suite;
 use super::style::{DIM, GREEN, RED, YELLOW, count, inline, paint};
 
 pub fn text(compiled: &Compiled<Suite>, is_verbose: bool) -> io::Result<()> {
-    let Compiled { output: suite, sources, diagnostics, coverage } = compiled;
+    let Compiled { output: suite, sources, diagnostics, coverage, .. } = compiled;
     let mut out = BufWriter::new(anstream::stdout());
     super::diagnostics(&mut out, sources, diagnostics)?;
     for (span, reason) in coverage.unchecked().filter(|_| is_verbose) {

@@ -41,7 +41,11 @@ pub fn graph(plan: &Plan) -> io::Result<()> {
                 none if none.is_empty() => (name.clone(), ", style=dashed"),
                 listed => (listed, ""),
             };
-            writeln!(out, "    c{id}u{number} [label={}{style}];", quote(&label))?;
+            writeln!(
+                out,
+                "    c{id}u{number} [label={}{style}];",
+                quote(&resources.secrets.hide_in(&label))
+            )?;
             for other in unit.depends_on.iter().filter_map(|other| numbers.get(other)) {
                 writeln!(out, "    c{id}u{number} -> c{id}u{other};")?;
             }

@@ -65,7 +65,7 @@ fn resource_lines(planned: &Planned) -> Vec<String> {
         } else {
             format!("  {}", paint(DIM, inline(&format!("→ {edges}"))))
         };
-        format!("  {:9} {}{edges}", resource.change.name(), inline(address))
+        format!("  {:9} {}{edges}", resource.change.name(), inline(&plan.secrets.hide_in(address)))
     };
     plan.resources.iter().map(line).collect()
 }
@@ -169,7 +169,7 @@ struct Case<'a> {
 
 #[derive(Serialize)]
 struct Instance<'a> {
-    address: &'a str,
+    address: String,
     action: Change,
     depends_on: &'a BTreeSet<String>,
 }
@@ -191,7 +191,7 @@ pub fn json(plan: &Plan, sources: &Sources) -> io::Result<()> {
         resources: match &case.subject {
             Subject::Resources(Ok(planned)) => {
                 Some(Vec::from_iter(planned.resources.iter().map(|(address, resource)| Instance {
-                    address,
+                    address: planned.secrets.hide_in(address),
                     action: resource.change,
                     depends_on: &planned.units[&resource.unit].depends_on,
                 })))

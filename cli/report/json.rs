@@ -11,7 +11,7 @@ use planc_runtime::{Failure, Status, StepOutcome};
 use planc_stdlib::secret::redact;
 use serde::Serialize;
 
-use super::results::CaseResult;
+use super::results::{CaseResult, step_kind};
 use super::{Results, failure};
 
 pub const VERSION: u32 = 1;
@@ -19,6 +19,8 @@ pub const VERSION: u32 = 1;
 #[derive(Serialize)]
 struct Run<'a> {
     version: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<String>,
     total: usize,
     passed: usize,
     failed: usize,
@@ -34,6 +36,8 @@ struct Case<'a> {
     name: String,
     status: &'static str,
     passed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    skipped: bool,
     file: &'a str,
     line: usize,
     duration_ms: u128,
@@ -45,6 +49,8 @@ struct Step<'a> {
     name: &'a str,
     passed: bool,
     detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
     line: usize,
 }
 
@@ -114,6 +120,7 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
         });
     print(&Run {
         version: VERSION,
+        kind: results.kind_name(),
         total: results.suite.cases.len(),
         passed: results.count(Status::Passed),
         failed: results.count(Status::Failed),
@@ -134,14 +141,18 @@ fn case<'a>(results: &'a Results<'_>, CaseResult { case, status, outcome }: Case
     let Location { file, line, .. } = results.sources.locate(case.span);
     let step = |name, line, result: Result<&String, &Failure>| {
         let detail = result.map_or_else(|failed| failure::plain(results, failed), |remark| redact(remark));
-        Step { name, passed: result.is_ok(), detail, line }
+        Step { name, passed: result.is_ok(), detail, kind: None, line }
     };
     let setup = outcome
         .iter()
         .flat_map(|outcome| &outcome.setup_failure)
         .map(|failed| step("setup", line, Err(failed)));
     let steps = outcome.iter().flat_map(|outcome| &outcome.steps).map(|StepOutcome { step: at, result }| {
-        step(&case.steps[*at].name, results.sources.locate(case.steps[*at].span).line, result.as_ref())
+        let own = &case.steps[*at];
+        Step {
+            kind: step_kind(own, result.is_ok()),
+            ..step(&own.name, results.sources.locate(own.span).line, result.as_ref())
+        }
     });
     Case {
         name: redact(&case.name),
@@ -152,6 +163,7 @@ fn case<'a>(results: &'a Results<'_>, CaseResult { case, status, outcome }: Case
             Status::Canceled => "canceled",
         },
         passed: status == Status::Passed,
+        skipped: status == Status::Skipped,
         file,
         line,
         duration_ms: outcome.map_or(0, |outcome| outcome.duration.as_millis()),

@@ -4,6 +4,7 @@ pub mod check;
 pub mod dot;
 pub mod explain;
 mod failure;
+pub mod html;
 pub mod json;
 mod results;
 mod style;

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use planc_compiler::diagnostic::Diagnostic;
-use planc_compiler::ir::{Case, Suite};
+use planc_compiler::ir::{Action, Case, Expectation, Step, Suite};
+use planc_compiler::options::Kind;
 use planc_compiler::source::Sources;
 use planc_runtime::{Cause, Event, Failure, Outcome, Status};
 
@@ -14,6 +15,8 @@ pub struct Results<'a> {
     pub servers: Vec<String>,
     pub troubles: Vec<Failure>,
     pub is_interrupted: bool,
+    /// The one kind of case that the command is for.
+    pub kind: Option<Kind>,
     pub began: Instant,
     outcomes: Vec<Option<Outcome>>,
 }
@@ -35,6 +38,7 @@ impl<'a> Results<'a> {
             servers: Vec::new(),
             troubles: Vec::new(),
             is_interrupted: false,
+            kind: None,
             began: Instant::now(),
             outcomes,
         }
@@ -59,6 +63,11 @@ impl<'a> Results<'a> {
                 outcome: outcome.as_ref(),
             }
         })
+    }
+
+    /// As Ptah's reports name it.
+    pub fn kind_name(&self) -> Option<String> {
+        self.kind.map(|kind| kind.name().replace("migrate", "migration").to_uppercase())
     }
 
     pub fn count(&self, status: Status) -> usize {
@@ -90,5 +99,15 @@ impl<'a> Results<'a> {
         self.diagnostics.iter().filter(move |diagnostic| {
             extent.zip(diagnostic.span).is_some_and(|(extent, span)| extent.contains(span))
         })
+    }
+}
+
+/// What sets a step apart in a report, if anything does.
+pub fn step_kind(step: &Step, has_passed: bool) -> Option<&'static str> {
+    match (&step.action, &step.expectation) {
+        (Action::Log(_), _) => Some("log"),
+        (Action::Defer(_), _) => Some("cleanup"),
+        (_, Expectation::Fails(_)) if has_passed => Some("caught"),
+        _ => None,
     }
 }

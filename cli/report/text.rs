@@ -51,8 +51,17 @@ impl Live {
                 }
             }
             Event::Trouble(trouble) if trouble.cause != Cause::Interruption => {
+                let details: String = failure::details(results, trouble, None)
+                    .iter()
+                    .map(|line| format!("  {line}\n"))
+                    .collect();
                 self.bar.suspend(|| {
-                    writeln!(anstream::stderr(), "{}: {}\n", paint(RED, "error"), printable(&trouble.message))
+                    writeln!(
+                        anstream::stderr(),
+                        "{}: {}\n{details}",
+                        paint(RED, "error"),
+                        printable(&trouble.message)
+                    )
                 })?;
             }
             Event::Trouble(_) | Event::Server(_) => {}

@@ -6,6 +6,7 @@ use crate::check::Coverage;
 use crate::diagnostic::{Code, Diagnostic, retain_unallowed};
 use crate::ir::Engine;
 use crate::options::Options;
+use crate::request::Pending;
 use crate::session::Session;
 use crate::source::{Sources, Span};
 
@@ -15,13 +16,16 @@ pub struct Compiled<T> {
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
     pub coverage: Coverage,
+    /// Until these are answered, the output must not be run.
+    pub requests: Vec<Pending>,
 }
 
 impl<T> Compiled<T> {
     pub(crate) fn new(output: T, session: Session<'_>, allowed: &[Code]) -> Self {
+        let requests = session.pending.take();
         let (sources, mut diagnostics) = session.finish();
         retain_unallowed(&mut diagnostics, &sources, allowed);
-        Compiled { output, sources, diagnostics, coverage: Coverage::default() }
+        Compiled { output, sources, diagnostics, coverage: Coverage::default(), requests }
     }
 
     /// The output is incomplete, and must not be run.

@@ -19,13 +19,16 @@ mod migrations;
 pub mod options;
 pub mod plan;
 mod project;
-mod resources;
-mod schema;
+pub mod request;
+pub mod resources;
+pub mod schema;
 mod session;
 pub mod source;
+mod sources;
 pub mod syntax;
 mod target;
 pub mod text;
+mod workspace;
 
 use planc_stdlib::Value;
 use planc_stdlib::functions::Library;
@@ -52,7 +55,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     }
     if matches!(options.scope, Scope::Everything | Scope::Databases) {
         let stack_tests = std::mem::take(&mut suite.cases);
-        dialect::atlas::compile(&session, options, &found.projects, &mut suite);
+        dialect::databases::compile(&session, options, &found.projects, &mut suite);
         suite.cases.extend(stack_tests);
         if let Some(env) = options.env.as_ref().filter(|_| !uses_env) {
             let message = format!(
@@ -61,6 +64,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
             session.report(Diagnostic::error(Code::Usage, None, message));
         }
     }
+    dialect::atlas::warn_of_unused_variables(&session, options);
     select_cases(&session, options, &mut suite);
     let (findings, coverage) = check::check(&mut suite);
     findings.into_iter().for_each(|finding| session.report(finding));
@@ -91,7 +95,11 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
         |case: &ir::Case| options.run.as_ref().is_none_or(|pattern| pattern.is_match(&case.name));
     let has_other_work =
         options.is_thorough && options.run.is_none() && (!suite.scripts.is_empty() || suite.stacks > 0);
-    if !suite.cases.iter().any(is_selected) && !has_other_work && !session.has_errors() {
+    if !suite.cases.iter().any(is_selected)
+        && !has_other_work
+        && !session.has_errors()
+        && !session.is_waiting()
+    {
         session.report(match &options.run {
             Some(pattern) if !suite.cases.is_empty() => {
                 let names = || suite.cases.iter().map(|case| case.name.as_str());
@@ -103,12 +111,13 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
                 .help(format!("the cases are {}", diagnostic::join_names(names(), "and")))
                 .suggest(pattern.as_str(), names().flat_map(|name| name.split('/')))
             }
-            _ if options.scope == Scope::Stacks => Diagnostic::error(Code::NoCases, None, "found no stack")
+            _ if options.is_thorough && session.has_reported(Code::IgnoredFile) => Diagnostic::error(Code::NoCases, None, "found no migrations in this format, and no test cases").help("`--dir-format` names the tool that the directory is for"),
+_ if options.scope == Scope::Stacks => Diagnostic::error(Code::NoCases, None, "found no stack")
                 .help("a stack is the `*.iac` files of one folder"),
             _ => {
                 let kind = options.kind.map(|kind| format!("{} ", kind.name())).unwrap_or_default();
                 Diagnostic::error(Code::NoCases, None, format!("found no {kind}test cases"))
-                    .help("cases are `test` blocks in files named `*.test.hcl` or `*.test.iac`")
+                    .help("cases are `test` blocks in files named `*.test.hcl` or `*.test.iac`, or the `cases` of a YAML file")
             }
         });
     }

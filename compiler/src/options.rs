@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::diagnostic::{Code, join_names};
 use crate::ir::Engine;
+use crate::request::Request;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -32,6 +33,20 @@ pub struct Options {
     pub schema_files: Vec<String>,
     /// Files in the form of Pulumi's `schema.json`.
     pub provider_schemas: Vec<PathBuf>,
+    /// Keep only what lies in these schemas of the desired schema.
+    pub selected_schemas: Vec<String>,
+    /// Ptah's way to find tests: the files directly in this folder, with the current one as their project.
+    pub test_folder: Option<PathBuf>,
+    /// For a `seed` step that names none.
+    pub seed_folder: Option<PathBuf>,
+    /// The schema that holds `schema_migrations`.
+    pub ledger_schema: Option<String>,
+    /// A database to run all cases in, as it is.
+    pub database_url: Option<String>,
+    pub reuses_database: bool,
+    /// A wrong checksum of a migration is only a warning.
+    pub tolerates_checksums: bool,
+    pub answers: Vec<(Request, String)>,
     /// Findings and warnings not to report.
     pub allowed: Vec<Code>,
     /// For a project that names no engine; by default SQLite.

@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::dialect::ptah;
 use crate::dialect::ubx::is_iac_file;
 use crate::host::{Host, PathKind, file_name, resolve};
 use crate::migrations::is_migration;
 use crate::options::Options;
 use crate::session::Session;
+use crate::source::{FileId, Span};
+use crate::syntax::yaml;
+use crate::text::MappedText;
 
 const CONFIG: &str = "atlas.hcl";
 /// A folder that holds one of these is a project.
@@ -33,6 +37,8 @@ pub struct Project {
     pub picked: Vec<PathBuf>,
     /// The files found by looking through the whole project.
     pub found: Vec<PathBuf>,
+    /// Ptah's test files, and whether the command line named each.
+    pub yaml_files: Vec<(PathBuf, bool)>,
     /// Files that no pattern takes for tests, though their names suggest it.
     pub look_alikes: Vec<PathBuf>,
     /// Migration directories that a path names.
@@ -41,6 +47,11 @@ pub struct Project {
 
 pub fn is_test_file(path: &Path) -> bool {
     file_name(path).to_ascii_lowercase().ends_with(".test.hcl")
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 /// A path that may be written as a `file://` URL.
@@ -59,7 +70,12 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
     let here = session.host.current_folder();
     let mut finder = Finder::new(session, options);
     let paths = options.paths.iter().map(|path| resolve(here, path));
-    for path in paths.chain(options.paths.is_empty().then(|| here.to_owned())) {
+    if let Some(folder) = &options.test_folder {
+        finder.add_test_folder(&resolve(here, folder));
+    }
+    for path in
+        paths.chain((options.paths.is_empty() && options.test_folder.is_none()).then(|| here.to_owned()))
+    {
         match session.accept(session.find(&path, None)) {
             Some(PathKind::Folder) => finder.add_folder(&path),
             Some(PathKind::File) if is_iac_file(&path) => finder.iac_files.push(path),
@@ -76,6 +92,7 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
                             ),
                         );
                     }
+                    _ if is_yaml(&path) => project.yaml_files.push((path, true)),
                     _ => project.picked.push(path),
                 }
             }
@@ -149,6 +166,32 @@ impl<'a> Finder<'a> {
         }
     }
 
+    fn add_test_folder(&mut self, folder: &Path) {
+        let here = self.session.host.current_folder().to_owned();
+        let mut project = Project { config: self.config.clone(), folder: here.clone(), ..Project::default() };
+        for path in self.session.accept(self.session.list_files(folder, None)).unwrap_or_default() {
+            if is_yaml(&path) {
+                project.yaml_files.push((path, true));
+            } else if is_test_file(&path) {
+                project.picked.push(path);
+            }
+        }
+        self.projects.insert(here, project);
+    }
+
+    /// YAML that holds no tests is passed over, valid or not.
+    fn add_yaml(&mut self, path: &Path, root: &Path) {
+        let bytes = self.session.host.read(path).unwrap_or_default();
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        // No span of this reading is ever shown.
+        let parse = || yaml::parse(&MappedText::verbatim(&text, Span::new(FileId::NONE, 0..text.len())));
+        if ["step", "cases"].iter().any(|word| text.contains(word)) && ptah::holds_cases(&text, &parse()) {
+            let project = self.project(path.parent().unwrap_or(root), root);
+            project.is_whole |= project.folder.starts_with(root);
+            project.yaml_files.push((path.to_owned(), false));
+        }
+    }
+
     fn add_folder(&mut self, root: &Path) {
         let walked =
             self.session.host.walk(root).map_err(|error| self.session.unreadable(root, None, &error));
@@ -158,6 +201,8 @@ impl<'a> Finder<'a> {
             let (is_test_file, name) = (is_test_file(&path), file_name(&path));
             if is_iac_file(&path) {
                 self.iac_files.push(path.clone());
+            } else if is_yaml(&path) {
+                self.add_yaml(&path, root);
             } else if self.finds_migrations && name.ends_with(".sql") {
                 self.add_migration(&path, root);
             } else if !is_test_file

@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use planc_stdlib::sensitive::Secrets;
 
-use crate::diagnostic::{Code, Diagnostic, Errors, Severity};
+use crate::diagnostic::{Code, Diagnostic, Errors};
 use crate::host::{Host, PathKind, file_name};
 use crate::ir::Statement;
+use crate::options::Options;
+use crate::request::{Pending, Request};
 use crate::source::{FileId, Sources, Span};
 use crate::syntax::hcl;
 use crate::syntax::sql::Split;
@@ -31,6 +33,8 @@ pub struct Session<'h> {
     placeholders: RefCell<BTreeSet<String>>,
     parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
     concealment: RefCell<Concealment>,
+    /// What was asked for and has no answer, as often as it was asked.
+    pub pending: RefCell<Vec<Pending>>,
 }
 
 impl<'h> Session<'h> {
@@ -41,6 +45,7 @@ impl<'h> Session<'h> {
             diagnostics: RefCell::default(),
             parsed: RefCell::default(),
             concealment: RefCell::default(),
+            pending: RefCell::default(),
             placeholders: RefCell::default(),
         }
     }
@@ -61,14 +66,26 @@ impl<'h> Session<'h> {
     }
 
     /// Does `work`, and makes warnings of the errors with this code that it reports.
-    pub fn tolerating(&self, code: Code, work: impl FnOnce()) {
-        let before = self.diagnostics.borrow().len();
-        work();
-        let mut diagnostics = self.diagnostics.borrow_mut();
-        diagnostics[before..]
-            .iter_mut()
-            .filter(|found| found.code == code)
-            .for_each(|found| found.severity = Severity::Warning);
+    pub fn tolerating<T>(&self, code: impl Into<Option<Code>>, work: impl FnOnce() -> T) -> T {
+        let (code, (result, found)) = (code.into(), self.capture(work));
+        self.diagnostics.borrow_mut().extend(
+            found
+                .into_iter()
+                .map(|found| if Some(found.code) == code { found.into_warning() } else { found }),
+        );
+        result
+    }
+
+    pub fn ask<'o>(&self, options: &'o Options, request: Request, at: Option<Span>) -> Option<&'o str> {
+        let answer =
+            options.answers.iter().find(|(asked, _)| *asked == request).map(|(_, answer)| answer.as_str());
+        self.pending.borrow_mut().extend(answer.is_none().then_some((request, at)));
+        answer
+    }
+
+    /// Whether some request has no answer, which explains a missing value that no error does.
+    pub fn is_waiting(&self) -> bool {
+        !self.pending.borrow().is_empty() && !self.has_errors()
     }
 
     /// The result of `work`, and what it would have reported.
@@ -82,6 +99,10 @@ impl<'h> Session<'h> {
     pub fn if_flawless<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let before = self.diagnostics.borrow().len();
         Some(work()).filter(|_| !self.diagnostics.borrow()[before..].iter().any(Diagnostic::is_error))
+    }
+
+    pub fn has_reported(&self, code: Code) -> bool {
+        self.diagnostics.borrow().iter().any(|found| found.code == code)
     }
 
     pub fn has_errors(&self) -> bool {

@@ -10,6 +10,11 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct FileId(u32);
 
+impl FileId {
+    /// For text that is only looked at, and never reported on.
+    pub const NONE: FileId = FileId(u32::MAX);
+}
+
 /// A range of bytes in a file's decoded text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Span {

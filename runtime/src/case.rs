@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use planc_compiler::eval::Late;
-use planc_compiler::ir::{Action, Expectation, Step, Suite};
+use planc_compiler::ir::{Action, Expectation, Step, Suite, TargetId};
 use planc_compiler::plan::{CaseId, Plan};
 use planc_stdlib::Value;
 
@@ -13,15 +13,15 @@ use crate::engine::{Connection, Database, User};
 use crate::event::{Failure, Outcome, StepOutcome};
 use crate::expectation::{judge_sql, judge_text};
 use crate::process::{Group, MAX_OUTPUT};
-use crate::script;
 use crate::stop::Stop;
+use crate::{errands, script};
 
 /// `start` is the case's own database in its starting state, or why there is none.
-pub fn run(plan: &Plan, id: CaseId, start: Result<Box<dyn Database>, Failure>, stop: &Stop) -> Outcome {
+pub fn run(plan: &Plan, id: CaseId, start: Result<&mut dyn Database, Failure>, stop: &Stop) -> Outcome {
     let began = Instant::now();
     let suite = &plan.suite;
     let (folded, own) = suite.cases[id].steps.split_at(plan.start(id).folded_steps);
-    let prepared = start.and_then(|mut database| {
+    let prepared = start.and_then(|database| {
         let scripts = own.iter().flat_map(|step| match &step.action {
             Action::Apply(route) => Some(route.scripts().flat_map(|script| suite.statements(script))),
             _ => None,
@@ -34,12 +34,17 @@ pub fn run(plan: &Plan, id: CaseId, start: Result<Box<dyn Database>, Failure>, s
         database.prepare(&mut statements, User::Case { shares_its_url })?;
         Ok(database)
     });
-    let outcome =
-        match prepared {
-            Ok(database) => Runner { connection: None, programs: Vec::new(), database: &*database, suite }
-                .run(&suite.cases[id].steps, folded.len(), stop),
-            Err(failure) => without_database(folded, failure),
-        };
+    let outcome = match prepared {
+        Ok(database) => Runner {
+            connection: None,
+            programs: Vec::new(),
+            database,
+            suite,
+            target: plan.states[plan.start(id).state].target,
+        }
+        .run(&suite.cases[id].steps, folded.len(), stop),
+        Err(failure) => without_database(folded, failure),
+    };
     Outcome { duration: began.elapsed(), ..outcome }
 }
 
@@ -51,7 +56,7 @@ fn without_database(folded: &[Step], failure: Failure) -> Outcome {
     };
     let passed = folded[..culprit].iter().map(|step| match &step.action {
         Action::Log(Late::Known(message)) => Ok(message.as_str().unwrap_or_default().to_owned()),
-        _ => Ok(String::new()),
+        _ => Ok(step.remark.clone()),
     });
     let steps =
         passed.chain([Err(failure)]).enumerate().map(|(step, result)| StepOutcome { step, result }).collect();
@@ -64,6 +69,7 @@ struct Runner<'a> {
     programs: Vec<Group>,
     database: &'a dyn Database,
     suite: &'a Suite,
+    target: TargetId,
 }
 
 impl Runner<'_> {
@@ -76,10 +82,13 @@ impl Runner<'_> {
                     continue;
                 }
                 Action::Apply(_) if at < folded => Ok(String::new()),
-                Action::Apply(route) => route
-                    .scripts()
-                    .try_for_each(|id| script::apply(self.database, self.suite, id, stop))
-                    .map(|()| String::new()),
+                Action::Apply(route) => {
+                    script::follow(self.database, self.suite, route, stop).map(|()| String::new())
+                }
+                Action::Errand(errand) => errands::run(self.database, self.suite, errand, stop),
+                Action::Converge(route) => {
+                    errands::converge(self.database, self.suite, self.target, route, stop)
+                }
                 Action::Sql(statements) => self
                     .connect(stop)
                     .and_then(|connection| judge_sql(connection, statements, &step.expectation, stop)),
@@ -95,7 +104,10 @@ impl Runner<'_> {
                 Action::Inspect(_) => Err(Failure::new("a database has no resources to inspect")),
                 Action::Fail(reason) => Err(Failure::new(&reason.value).at(reason.span)),
             };
-            let has_failed = result.is_err();
+            let (has_failed, result) = (
+                result.is_err(),
+                result.map(|said| if step.remark.is_empty() { said } else { step.remark.clone() }),
+            );
             outcomes.push(StepOutcome { step: at, result });
             if has_failed {
                 break;

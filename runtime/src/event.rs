@@ -112,7 +112,8 @@ impl Failure {
 
     pub(crate) fn in_statement(mut self, statement: &Statement) -> Self {
         self.0.statement = Some(statement.sql.span());
-        self.note("sql", &*statement.sql)
+        self.0.notes.insert(0, ("sql", statement.sql.to_string()));
+        self
     }
 
     pub(crate) fn in_script(mut self, script: ScriptId) -> Self {
@@ -121,12 +122,15 @@ impl Failure {
     }
 
     pub(crate) fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
-        let Details { message, notes, mismatch, .. } = &mut *self.0;
+        let Details { message, notes, mismatch, objections, .. } = &mut *self.0;
+        let objections =
+            objections.iter_mut().flat_map(|Objection { about, expected, got }| [about, expected, got]);
         let lines = mismatch.iter_mut().flat_map(|sides| sides.expected.iter_mut().chain(&mut sides.actual));
         notes
             .iter_mut()
             .map(|(_, text)| text)
             .chain(lines)
+            .chain(objections)
             .chain([message])
             .for_each(|text| *text = change(text));
         self

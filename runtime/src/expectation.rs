@@ -1,12 +1,12 @@
 //! Whether what an action did is what its step expects.
 
-use planc_compiler::ir::{Expectation, Statement};
+use planc_compiler::ir::{ErrorMatcher, Expectation, Statement};
 use planc_compiler::source::Spanned;
 use planc_stdlib::Pattern;
 use planc_stdlib::rows::{self, Layout, Rows};
 use planc_stdlib::visible::{self, Mismatch};
 
-use crate::engine::{Connection, Fault, Keep};
+use crate::engine::{Connection, Fault, Keep, SqlError};
 use crate::event::Failure;
 use crate::stop::Stop;
 
@@ -19,8 +19,8 @@ pub fn judge_sql(
 ) -> Result<String, Failure> {
     let keep = match expectation {
         Expectation::Succeeds | Expectation::Fails(_) | Expectation::Holds(_) => Keep::Nothing,
-        Expectation::IsTrue { .. } => Keep::Text,
-        Expectation::Output(..) | Expectation::Matches(..) => Keep::Types,
+        Expectation::IsTrue { .. } | Expectation::RowCount(_) => Keep::Text,
+        Expectation::Output(..) | Expectation::Matches(..) | Expectation::Scalar(_) => Keep::Types,
     };
     let (mut results, mut queries) = (Vec::new(), Vec::new());
     for statement in statements {
@@ -31,19 +31,8 @@ pub fn judge_sql(
                 queries.push(statement);
             }
             (Err(Fault::Sql(error)), Expectation::Fails(matcher)) => {
-                return match matcher
-                    .as_ref()
-                    .filter(|matcher| !matcher.value.accepts(&error.message, error.sqlstate.as_deref()))
-                {
-                    None => Ok(error.message),
-                    Some(matcher) => {
-                        Err(Failure::new("the SQL failed with another error than the expected one")
-                            .at(matcher.span)
-                            .in_statement(statement)
-                            .note("expected", visible::reveal(&matcher.value.text))
-                            .note("actual", Failure::from(Fault::Sql(error)).message.clone()))
-                    }
-                };
+                return judge_error(*error, matcher.as_ref())
+                    .map_err(|failure| failure.in_statement(statement));
             }
             (Err(fault), _) => return Err(fault.in_statement(statement)),
         }
@@ -55,7 +44,22 @@ pub fn judge_sql(
     match expectation {
         Expectation::Succeeds => Ok(()),
         Expectation::Holds(_) => Err(Failure::new("SQL cannot meet this expectation")),
+        Expectation::Fails(Some(matcher)) if matcher.value.reads_driver_text => Err(with_sql(
+            Failure::new(format!(
+                "expected an error containing {:?}, but the query succeeded",
+                matcher.value.text
+            ))
+            .at(matcher.span),
+        )),
         Expectation::Fails(_) => Err(with_sql(Failure::new("an error is expected, but none occurred"))),
+        Expectation::RowCount(expected) => match results.last().map_or(0, |result| result.rows.len()) {
+            count if count == expected.value => Ok(()),
+            count => Err(with_sql(
+                Failure::new(format!("expected row_count {}, got {count}", expected.value)).at(expected.span),
+            )),
+        },
+        Expectation::Scalar(expected) => judge_scalar(results.last(), &expected.value)
+            .map_err(|message| with_sql(Failure::new(message).at(expected.span))),
         Expectation::Output(expected, layout) => rows::compare(&results, *layout, &expected.value)
             .map_err(|mismatch| with_sql(differs(expected, mismatch))),
         Expectation::Matches(pattern, layout)
@@ -78,6 +82,32 @@ pub fn judge_sql(
         }),
     }
     .map(|()| String::new())
+}
+
+/// An error that is the expected one gives its message.
+pub fn judge_error(error: SqlError, matcher: Option<&Spanned<ErrorMatcher>>) -> Result<String, Failure> {
+    let Some(Spanned { value: matcher, span }) = matcher else { return Ok(error.message) };
+    let failure = match matcher.reads_driver_text {
+        true if matcher.accepts(&error.driver_text, None) => return Ok(error.message),
+        true => {
+            Failure::new(format!("expected error to contain {:?}, got {:?}", matcher.text, error.driver_text))
+        }
+        false if matcher.accepts(&error.message, error.sqlstate.as_deref()) => return Ok(error.message),
+        false => Failure::new("the SQL failed with another error than the expected one")
+            .note("expected", visible::reveal(&matcher.text))
+            .note("actual", Failure::from(Fault::Sql(error.into())).message.clone()),
+    };
+    Err(failure.at(*span))
+}
+
+fn judge_scalar(result: Option<&Rows>, expected: &str) -> Result<(), String> {
+    let row = result
+        .ok_or("scalar query returned no columns")?
+        .rows
+        .first()
+        .ok_or("scalar query returned no rows")?;
+    let actual = row[0].as_go_prints_it();
+    if actual == expected { Ok(()) } else { Err(format!("expected scalar {expected:?}, got {actual:?}")) }
 }
 
 /// Judges what a program printed.

@@ -2,9 +2,11 @@
 
 mod case;
 mod engine;
+mod errands;
 mod event;
 mod expectation;
 mod process;
+mod requests;
 mod resources;
 mod scheduler;
 mod script;
@@ -14,6 +16,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 pub use event::{Cause, Event, Failure, Objection, Outcome, Status, StepOutcome};
+pub use requests::fulfil;
 pub use scheduler::run;
 pub use stop::Interrupt;
 

@@ -6,6 +6,7 @@ use planc_compiler::diagnostic::{closest, join_names};
 use planc_compiler::ir::{
     Action, Change, Claim, Expectation, Planned, Resource, ResourcePlan, Selection, Step,
 };
+use planc_compiler::resources::unindexed;
 use planc_compiler::source::Spanned;
 use planc_stdlib::matching::{Difference, differences};
 use planc_stdlib::path::{Segment, ValuePath};
@@ -19,7 +20,12 @@ pub fn run(planned: &Planned, steps: &[Step]) -> Outcome {
         let results = match (&step.action, &step.expectation, planned) {
             (Action::Fail(reason), ..) => vec![Err(Failure::new(&reason.value).at(reason.span))],
             (Action::Inspect(selection), Expectation::Holds(claims), Ok(plan)) => {
-                vec![inspect(plan, selection, claims)]
+                let hide = |text: &str| plan.secrets.hide_in(text);
+                vec![
+                    inspect(plan, selection, claims)
+                        .map(|said| hide(&said))
+                        .map_err(|failure| failure.map_text(hide)),
+                ]
             }
             (_, expectation, _) => judge_planning(planned, expectation),
         };
@@ -132,7 +138,12 @@ impl Inspection<'_> {
                     self.instances.first().and_then(|(_, resource)| self.plan.units.get(&resource.unit));
                 let edges = unit.map(|unit| unit.depends_on.clone()).unwrap_or_default();
                 let got = if edges.is_empty() { "none".into() } else { join_names(edges.iter(), "and") };
-                compare("dependencies", edges.contains(other), format!("`{other}` among them"), got)
+                compare(
+                    "dependencies",
+                    edges.contains(&unindexed(other)),
+                    format!("`{other}` among them"),
+                    got,
+                )
             }
             Claim::Matches { expected, is_exact } => {
                 let is_excused = |difference: &Difference| {

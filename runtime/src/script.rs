@@ -1,11 +1,15 @@
 //! Applies a migration, a schema, a plan or a baseline.
 
-use planc_compiler::ir::{Check, Quorum, Script, ScriptId, Suite, Transaction};
+use planc_compiler::ir::{Check, Quorum, Route, Script, ScriptId, Suite, Transaction};
 
 use crate::engine::{Connection, Database, Keep};
 use crate::event::Failure;
 use crate::expectation::truth;
 use crate::stop::Stop;
+
+pub fn follow(database: &dyn Database, suite: &Suite, route: &Route, stop: &Stop) -> Result<(), Failure> {
+    route.scripts().try_for_each(|id| apply(database, suite, id, stop))
+}
 
 pub fn apply(database: &dyn Database, suite: &Suite, id: ScriptId, stop: &Stop) -> Result<(), Failure> {
     let parts: Vec<&Script> =

@@ -12,6 +12,7 @@ mod pattern;
 pub mod rows;
 pub mod secret;
 pub mod sensitive;
+pub mod template;
 mod types;
 mod unknown;
 pub mod url;

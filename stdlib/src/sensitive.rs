@@ -93,6 +93,19 @@ impl Secrets {
             .map(|found| found.range())
     }
 
+    pub fn hide_in(&self, text: &str) -> String {
+        let mut found: Vec<_> = self.find_in(text).collect();
+        found.sort_by_key(|range| range.start);
+        let (mut hidden, mut copied) = (String::new(), 0);
+        for range in found {
+            if range.start >= copied {
+                hidden += &format!("{}{MASK}", &text[copied..range.start]);
+            }
+            copied = copied.max(range.end);
+        }
+        hidden + &text[copied..]
+    }
+
     /// Marks whatever in a value holds one of them.
     pub fn mark(&self, value: &Value) -> Value {
         let holds_one = |text: &str| self.find_in(text).next().is_some();

@@ -149,7 +149,13 @@ impl Value {
     pub fn index(&self, key: &Value) -> Result<Value, String> {
         match (self, key) {
             (Value::Sensitive(_), _) | (_, Value::Sensitive(_)) => {
-                let found = self.unmarked().index(key.unmarked());
+                // An unknown's origin would quote the key.
+                let found = match self.unmarked() {
+                    open @ Value::Unknown(_) if key.is_sensitive() => {
+                        Ok(Unknown::derive("index", &[open.clone(), key.clone()], Outline::Any))
+                    }
+                    whole => whole.index(key.unmarked()),
+                };
                 found
                     .map(Value::sensitive)
                     .map_err(|_| "there is no such element; a sensitive value is involved".into())

@@ -86,6 +86,7 @@ pub fn show(value: &Value) -> String {
             format!("{} {}", crate::sensitive::MASK, show(inner))
         }
         Value::Sensitive(_) => crate::sensitive::MASK.into(),
+        Value::Unknown(unknown) if unknown.origin().is_empty() => "(known after apply)".into(),
         Value::Unknown(unknown) => format!("(unknown: it depends on {})", unknown.origin()),
         Value::String(text) => quoted(text),
         Value::Sequence(_, items) => format!("[{}]", items.iter().map(show).collect::<Vec<_>>().join(", ")),

@@ -97,3 +97,44 @@ fn eval_prints_json() {
     project.planc("eval {a=index([5,6],6),b=0.1+0.2}").expect(0, "{\"a\":1,\"b\":0.3}\n");
     project.planc("eval uper(1)").expect(2, "did you mean `upper`?");
 }
+
+/// The page's own script counts its cases, so the count shows what the browser made of the text.
+#[test]
+fn in_a_browser_the_html_report_keeps_text_as_text() {
+    let project = project(
+        r#"//- a.yaml
+cases:
+  - { name: fine, steps: [{ exec: SELECT 1 }] }
+  - name: <script>document.title = 'taken'</script><div class="case">
+    steps: [{ assert: { query: "SELECT '</pre><img src=x>'", scalar: y } }]
+"#,
+    );
+    let page = project.planc("run --report html").stdout;
+    assert!(page.find("&#60;script&#62;").unwrap() < page.find(">fine<").unwrap(), "failures come first");
+    project.write("report.html", page);
+    let mut chromium = std::process::Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--no-first-run",
+        "--dump-dom",
+    ]);
+    chromium.args(nix::unistd::Uid::effective().is_root().then_some("--no-sandbox"));
+    chromium
+        .arg(format!("--user-data-dir={}", project.path("profile").display()))
+        .arg(project.path("report.html"));
+    match chromium.output() {
+        Ok(output) => {
+            let dom = String::from_utf8_lossy(&output.stdout);
+            assert!(
+                dom.contains("data-cases=\"2\"")
+                    && dom.contains("<title>planc test report")
+                    && !dom.contains("<img"),
+                "{dom}"
+            );
+        }
+        Err(_) => crate::support::skip("Chromium"),
+    }
+}

@@ -156,5 +156,5 @@ fn a_schema_may_be_a_folder_of_sql_or_a_migration_directory() {
     project.planc("schema test -u file://sql?version=1").expect(1, "1 failed");
     project.planc("schema test -u file://sql/2.sql").expect(2, "setup: no such table: t");
     project.write("sql/3.hcl", "");
-    project.planc("schema test -u file://sql").expect(2, "either SQL or HCL");
+    project.planc("schema test -u file://sql").expect(2, "in one language");
 }

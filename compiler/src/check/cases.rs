@@ -47,7 +47,7 @@ impl Checker<'_> {
             walk.catalog.revision.or(start.map(|first| Revision { version: String::new(), ..first }));
 
         // A step that is missing may be the one that makes what the others use.
-        if !case.is_whole {
+        if !case.is_whole || suite.borrowed.is_some() {
             walk.catalog.doubt(&Effects {
                 composes_names: true,
                 composes_columns: true,
@@ -66,8 +66,19 @@ impl Checker<'_> {
                     let misfit = self.apply(&mut walk, step, route);
                     self.misfits.extend(misfit.map(|reason| (id, at, reason)));
                 }
+                Action::Converge(route) => {
+                    self.reach(*target, route);
+                    for statement in route.scripts().flat_map(|id| suite.statements(id)) {
+                        let tokens: Vec<_> = tokens(&statement.sql, walk.catalog.engine()).collect();
+                        walk.catalog.doubt(&Effects::of(Cursor::new(&tokens, walk.catalog.engine())));
+                    }
+                    if route.scripts().any(|id| suite[id].is_foreign) {
+                        walk.catalog.doubt(&Effects::blind());
+                    }
+                    walk.state = None;
+                }
                 // After a step that fails, nothing is known of what the rest was written for.
-                Action::Run { .. } | Action::Fail(_) => {
+                Action::Run { .. } | Action::Fail(_) | Action::Errand(_) => {
                     walk.catalog.doubt(&Effects::blind());
                     walk.state = None;
                 }
@@ -347,7 +358,10 @@ fn could_expect(expected: &ErrorMatcher, code: Code, topics: &[(String, Option<S
     };
     let text = expected.text.to_lowercase();
     let name = if column.is_empty() { table } else { column };
+    let driver_words = format!("SQL logic error: (1) ERROR: (SQLSTATE {sqlstate})");
     WORDS.iter().any(|word| text.contains(word))
+        || expected.reads_driver_text
+            && expected.text.split_whitespace().any(|word| driver_words.contains(word))
         || ["3f000", "42p01"].contains(&text.as_str())
         || text
             .split(|c: char| !c.is_alphanumeric() && c != '_')

@@ -26,6 +26,9 @@ impl Checker<'_> {
     }
 
     fn statements(&mut self, catalog: &mut Catalog, script: &Script) {
+        if script.kind == ScriptKind::Bookkeeping {
+            return;
+        }
         catalog.revision = script.revision.clone().or(catalog.revision.take());
         if script.is_foreign {
             catalog.doubt(&Effects::blind());
@@ -33,7 +36,14 @@ impl Checker<'_> {
                 "foreign {}",
                 script.revision.as_ref().map_or("", |revision| &revision.version)
             ));
-            self.coverage.record(script.span, Some("planc cannot tell what this migration does"));
+            self.coverage.record(
+                script.span,
+                Some(if script.kind == ScriptKind::Schema {
+                    "this schema comes from a program or a database"
+                } else {
+                    "planc cannot tell what this migration does"
+                }),
+            );
         }
         for query in script.checks.iter().flat_map(|check| &check.queries) {
             self.script_statement(catalog, script, query);

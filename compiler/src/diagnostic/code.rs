@@ -69,6 +69,7 @@ codes! {
         UnknownIndex "unknown-index",
         AmbiguousName "ambiguous-name",
         DuplicateObject "duplicate-object",
+        DependentObject "dependent-object",
         ValueCount "value-count",
         Transaction "transaction",
         SessionLeak "session-leak",

@@ -1,4 +1,6 @@
-//! One module for each tool whose files planc reads. A dialect ends at the IR.
+//! One module for each tool's files.
 
 pub mod atlas;
+pub mod databases;
+pub mod ptah;
 pub mod ubx;

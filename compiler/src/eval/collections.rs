@@ -71,7 +71,14 @@ impl Scope<'_> {
             {
                 Some(Value::Bool(false)) => return Ok(()),
                 Some(unknown @ Value::Unknown(_)) => {
-                    doubts.extend([unknown, (items.len() + groups.len()).into()])
+                    doubts.extend([unknown, (items.len() + groups.len()).into()]);
+                    // The condition may be there to leave out this very element.
+                    if self.evaluator.unguardable.is_some()
+                        && scope.eval(&expr.value).is_err()
+                        && !self.is_exhausted()
+                    {
+                        return Ok(());
+                    }
                 }
                 _ => {}
             }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod collections;
+mod fields;
 mod late;
 mod operators;
 mod outside;
@@ -13,11 +14,15 @@ mod references;
 mod template;
 mod types;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use planc_stdlib::functions::Library;
+use planc_stdlib::template::Template;
 use planc_stdlib::{Outline, Type, Unknown, Value, convert};
 
+pub use fields::Fields;
 pub use late::{Deferred, Late};
 pub use outside::Outside;
 pub use reader::{Reader, Shape};
@@ -34,6 +39,8 @@ const MAX_DEPTH: usize = 500;
 const MAX_WORK: usize = 10_000_000;
 
 pub type Eval<T = Value> = Result<T, Errors>;
+
+type Splat = (Arc<[Value]>, Value);
 
 /// One layer of names.
 pub trait Names {
@@ -56,8 +63,11 @@ pub struct Evaluator {
     work: Cell<usize>,
     /// The expression at hand has looked into a sensitive value, so its result is one.
     is_tainted: Cell<bool>,
-    /// Report the mistakes of a branch that a literal condition rules out.
-    checks_dead_branches: bool,
+    /// Report the mistakes of an untaken branch too, if it reads only these names. They must be
+    /// unknown, so that a known condition cannot be guarding them.
+    unguardable: Option<&'static [&'static str]>,
+    /// The last result of each splat, with the list that it was for.
+    splats: RefCell<HashMap<Span, Splat>>,
 }
 
 impl Evaluator {
@@ -67,12 +77,13 @@ impl Evaluator {
             depth: Cell::new(0),
             work: Cell::new(0),
             is_tainted: Cell::new(false),
-            checks_dead_branches: false,
+            unguardable: None,
+            splats: RefCell::default(),
         }
     }
 
-    pub fn checking_dead_branches(self) -> Self {
-        Evaluator { checks_dead_branches: true, ..self }
+    pub fn checking_untaken_branches(self, unguardable: &'static [&'static str]) -> Self {
+        Evaluator { unguardable: Some(unguardable), ..self }
     }
 
     pub fn scope<'a>(&'a self, names: &'a dyn Names) -> Scope<'a> {
@@ -206,4 +217,15 @@ fn invalid(span: Span, message: impl Into<String>) -> Errors {
 
 fn limit(span: Span, message: &str) -> Errors {
     Diagnostic::error(Code::Limit, span, message).into()
+}
+
+/// Parses a Go template.
+pub fn template_of(text: &crate::text::MappedText) -> Result<Template, Diagnostic> {
+    Template::parse(text).map_err(|error| {
+        Diagnostic::error(
+            if error.is_unsupported { Code::Unsupported } else { Code::Syntax },
+            text.span_of(error.range),
+            error.message,
+        )
+    })
 }

@@ -3,7 +3,7 @@
 use planc_stdlib::{Outline, Type, Value, convert};
 
 use super::{Eval, Scope, invalid, mismatch, pending};
-use crate::diagnostic::Errors;
+use crate::diagnostic::{Code, Errors};
 use crate::source::Span;
 use crate::syntax::hcl::{BinaryOperator, Expr, ExprKind, UnaryOperator};
 
@@ -61,6 +61,14 @@ impl Scope<'_> {
         number.map(Value::from).map_err(|message| invalid(span, message))
     }
 
+    /// Whether an unknown condition may be there to keep these errors from happening.
+    fn may_be_guarded(&self, errors: &Errors, condition: &Expr) -> bool {
+        let is_about_values = self.evaluator.unguardable.is_some()
+            && !errors.has(Code::TypeMismatch)
+            && !errors.has(Code::UndefinedVariable);
+        !self.is_exhausted() && (is_about_values || probes(condition))
+    }
+
     /// The branch not taken lends its type, and its errors are dropped.
     pub(super) fn conditional(&self, [condition, then, otherwise]: &[Expr; 3]) -> Eval {
         let unify = |one: &Value, other: &Value| {
@@ -75,7 +83,7 @@ impl Scope<'_> {
             Value::Bool(false) => (otherwise, then),
             unknown => {
                 let branch = |expr| match self.eval(expr) {
-                    Err(_) if probes(condition) && !self.is_exhausted() => Ok(Value::Null),
+                    Err(errors) if self.may_be_guarded(&errors, condition) => Ok(Value::Null),
                     result => result,
                 };
                 let (one, other) = Errors::both(branch(then), branch(otherwise))?;
@@ -89,10 +97,16 @@ impl Scope<'_> {
             }
         };
         let value = self.eval(taken)?;
-        let is_dead = self.evaluator.checks_dead_branches && matches!(condition.value, ExprKind::Literal(_));
         match self.eval(untaken) {
             Ok(other) => Ok(unify(&value, &other)?.swap_remove(0)),
-            Err(errors) if is_dead || self.is_exhausted() => Err(errors),
+            Err(errors)
+                if self.is_exhausted()
+                    || self.evaluator.unguardable.is_some_and(|roots| {
+                        errors.has(Code::TypeMismatch) && reads_only(untaken, roots)
+                    }) =>
+            {
+                Err(errors)
+            }
             Err(_) => Ok(value),
         }
     }
@@ -105,4 +119,13 @@ fn probes(condition: &Expr) -> bool {
 probes |= matches!(&expr.value, ExprKind::Call(call) if ["can", "try"].contains(&call.name.value.as_str()));
 });
     probes
+}
+
+fn reads_only(expr: &Expr, roots: &[&str]) -> bool {
+    let mut reads_only = true;
+    expr.walk(&mut Vec::new(), &mut |expr, bound| {
+        let base = if let ExprKind::Traversal(base, _) = &expr.value { base } else { expr };
+        reads_only &= base.as_bare_word().is_none_or(|root| roots.contains(&root) || bound.contains(&root));
+    });
+    reads_only
 }

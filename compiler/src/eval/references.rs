@@ -1,5 +1,7 @@
 //! Names, attribute access, indexing and splats.
 
+use std::sync::Arc;
+
 use planc_stdlib::{Outline, SequenceKind, Value};
 
 use super::{Eval, Names, Scope, invalid, pending};
@@ -90,11 +92,29 @@ impl Scope<'_> {
                     };
                     let (each, after) = rest.split_at(rest.iter().take_while(reaches).count());
                     accesses = after;
-                    self.nested(access.span, || self.splat(&value, each))?
+                    self.remembered_splat(&value, each, access.span)?
                 }
             };
         }
         Ok(value)
+    }
+
+    /// Each of a thousand instances may ask for the same `list[*].id`.
+    fn remembered_splat(&self, value: &Value, each: &[Spanned<Access>], span: Span) -> Eval {
+        let splat = || self.nested(span, || self.splat(value, each));
+        let (Value::Sequence(_, items), true) =
+            (value, each.iter().all(|access| matches!(access.value, Access::Attribute(_))))
+        else {
+            return splat();
+        };
+        if let Some((_, known)) =
+            self.evaluator.splats.borrow().get(&span).filter(|(list, _)| Arc::ptr_eq(list, items))
+        {
+            return Ok(known.clone());
+        }
+        let result = splat()?.sensitive_if(self.evaluator.is_tainted.get());
+        self.evaluator.splats.borrow_mut().insert(span, (items.clone(), result.clone()));
+        Ok(result)
     }
 
     fn splat(&self, value: &Value, each: &[Spanned<Access>]) -> Eval {

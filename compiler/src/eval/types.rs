@@ -31,6 +31,14 @@ pub fn read_type(expr: &Expr) -> Eval<Type> {
             let attribute = |(key, ty): &(Expr, Expr)| Ok((literal_key(key)?, read_type(ty)?));
             Type::Object(Errors::collect(entries.iter().map(attribute))?.into_iter().collect())
         }
+        _ if matches!(&expr.value, ExprKind::Call(call) if call.name.value == "optional") => {
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                expr.span,
+                "planc does not implement `optional` attributes",
+            )
+            .into());
+        }
         _ => {
             let error = Diagnostic::error(Code::InvalidValue, expr.span, "this is not a type");
             let help = "expected `string`, `number`, `bool`, `list(…)`, `set(…)`, `map(…)`, `tuple([…])` or `object({…})`";

@@ -1,6 +1,7 @@
 //! The one form that every dialect compiles to. Nothing in it says which dialect a case came
 //! from: a difference in behaviour is a field.
 
+mod errand;
 mod recipes;
 mod resources;
 mod script;
@@ -14,6 +15,7 @@ use planc_stdlib::rows::Layout;
 use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 
+pub use errand::*;
 pub use recipes::Recipes;
 pub use resources::*;
 pub use script::*;
@@ -31,6 +33,7 @@ pub struct Suite {
     pub cases: Vec<Case>,
     /// Databases to check, though no case may start from them.
     pub rehearsals: Vec<(TargetId, Route)>,
+    pub borrowed: Option<Borrowed>,
     /// How many stacks of infrastructure were checked.
     pub stacks: usize,
     /// Some project names no engine.
@@ -68,6 +71,8 @@ pub struct Step {
     pub span: Span,
     pub action: Action,
     pub expectation: Expectation,
+    /// What to say if it passes, if not what its action gives.
+    pub remark: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -76,6 +81,9 @@ pub enum Action {
     Sql(Vec<Statement>),
     /// Applies scripts, each on a connection of its own.
     Apply(Route),
+    Errand(Errand),
+    /// Gives the database all that these scripts would give an empty one, and takes nothing from it.
+    Converge(Route),
     /// `program` is a list of strings: the executable, then its arguments.
     Run {
         program: Late<Value>,
@@ -100,6 +108,9 @@ pub enum Expectation {
     },
     Fails(Option<Spanned<ErrorMatcher>>),
     Holds(Vec<Spanned<Claim>>),
+    RowCount(Spanned<usize>),
+    /// The first value of the first row, as Go prints it.
+    Scalar(Spanned<String>),
 }
 
 /// What the user wrote of an error: a part of its message, a pattern for it, or its SQLSTATE.
@@ -109,6 +120,8 @@ pub struct ErrorMatcher {
     pattern: Option<Pattern>,
     /// What the user's own tool puts before the engine's message.
     prefix: &'static str,
+    /// It is looked for in the error as a Go driver words it.
+    pub reads_driver_text: bool,
 }
 
 impl ErrorMatcher {
@@ -116,11 +129,15 @@ impl ErrorMatcher {
         // Read as a pattern, SQL's `||` would accept every error.
         let pattern =
             Pattern::new(&text).ok().filter(|pattern| !(text.contains('|') && pattern.is_match("")));
-        ErrorMatcher { pattern, text, prefix }
+        ErrorMatcher { pattern, text, prefix, reads_driver_text: false }
     }
 
     pub fn substring(text: String) -> Self {
-        ErrorMatcher { text, pattern: None, prefix: "" }
+        ErrorMatcher { text, pattern: None, prefix: "", reads_driver_text: false }
+    }
+
+    pub fn in_driver_text(text: String) -> Self {
+        ErrorMatcher { reads_driver_text: true, ..ErrorMatcher::substring(text) }
     }
 
     pub fn accepts(&self, message: &str, sqlstate: Option<&str>) -> bool {
@@ -143,6 +160,13 @@ impl Suite {
     /// The statements of a script and of its members.
     pub fn statements(&self, id: ScriptId) -> impl Iterator<Item = &Statement> {
         [id].into_iter().chain(self[id].members.scripts()).flat_map(|id| self[id].own_statements())
+    }
+
+    /// A route in which each script is followed by its members.
+    pub fn flatten(&self, route: &Route) -> Route {
+        route.scripts().fold(Route::default(), |flat, id| {
+            flat.then(&Route::through(id.0..id.0 + 1)).then(&self[id].members)
+        })
     }
 
     /// Adds scripts, and gives the route through them.
@@ -170,6 +194,10 @@ impl Index<TargetId> for Suite {
 }
 
 impl Step {
+    pub fn new(name: &str, span: Span, action: Action, expectation: Expectation) -> Step {
+        Step { name: name.into(), span, action, expectation, remark: String::new() }
+    }
+
     /// The statements written in the step itself.
     pub fn statements(&self) -> &[Statement] {
         match &self.action {

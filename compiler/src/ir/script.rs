@@ -59,6 +59,9 @@ pub enum ScriptKind {
     Migration,
     Down,
     Plan,
+    Seed,
+    /// planc's own SQL, which keeps a tool's records.
+    Bookkeeping,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -144,7 +147,12 @@ impl Route {
     }
 
     pub fn then(mut self, next: &Route) -> Route {
-        self.0.extend(next.0.iter().cloned());
+        for run in &next.0 {
+            match self.0.last_mut().filter(|last| last.end == run.start) {
+                Some(last) => last.end = run.end,
+                None => self.0.push(run.clone()),
+            }
+        }
         self
     }
 

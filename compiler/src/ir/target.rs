@@ -23,6 +23,23 @@ pub enum Target {
     Postgres { server: Server, settings: Settings },
 }
 
+/// A database that is there already, and that stays.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Existing {
+    pub target: Target,
+    /// SQLite's. With none, or on a private server, a new database stands in.
+    pub file: Option<PathBuf>,
+}
+
+/// The one database in which all cases of a target run, in order.
+#[derive(Clone, Debug, Serialize)]
+pub struct Borrowed {
+    pub target: TargetId,
+    pub database: Existing,
+    /// It may be used though it holds tables that planc did not put there.
+    pub may_hold_tables: bool,
+}
+
 pub type Settings = std::collections::BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

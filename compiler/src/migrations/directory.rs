@@ -80,9 +80,34 @@ impl<'a> Directory<'a> {
         file.contents.get_or_init(|| {
             let (session, path) = (self.session, self.folder.join(&file.name));
             let bytes = session.accept(session.read_bytes(&path, None)).unwrap_or_default();
-            let text = session.accept(session.decode(&path, &bytes));
+            let text = session.accept(session.decode(&path, &bytes)).and_then(|text| self.render(file, text));
             (bytes, text.unwrap_or_else(|| session.add_source(session.display(&path), "")))
         })
+    }
+
+    /// The files in folders below may define templates for those at the top.
+    fn render(&self, file: &File, text: MappedText) -> Option<MappedText> {
+        let is_template = |file: &File| file.name.ends_with(".sql");
+        let Some(data) =
+            self.deployment.template_data.as_ref().filter(|_| is_template(file) && !file.name.contains('/'))
+        else {
+            return Some(text);
+        };
+        let mut template = self.session.accept(crate::eval::template_of(&text))?;
+        for shared in self.files().filter(|other| is_template(other) && other.name.contains('/')) {
+            template.learn(&self.session.accept(crate::eval::template_of(self.read(shared)))?);
+        }
+        let rendered = template.render(data).map_err(|message| {
+            Diagnostic::error(
+                Code::InvalidValue,
+                text.span(),
+                format!("cannot render `{}`: {message}", file.name),
+            )
+        });
+        Some(self.session.add_source(
+            format!("{} (rendered)", self.session.file_name(text.span().file)),
+            &self.session.accept(rendered)?,
+        ))
     }
 
     /// The text of a file that the format takes.
@@ -163,9 +188,11 @@ impl<'a> Directory<'a> {
         }
     }
 
-    pub fn warn_of_ignored_files(&self, format: Format) {
+    /// Also gives their names.
+    pub fn warn_of_ignored_files(&self, format: Format) -> Vec<String> {
         let is_sql = |file: &&File| file.name.to_ascii_lowercase().ends_with(".sql");
-        for file in self.files().filter(is_sql).filter(|file| !file.is_used.get()) {
+        let ignored: Vec<&File> = self.files().filter(is_sql).filter(|file| !file.is_used.get()).collect();
+        for file in &ignored {
             let path = self.folder.join(&file.name);
             let start = self
                 .session
@@ -180,5 +207,6 @@ impl<'a> Directory<'a> {
                 warning.label("this file").help(format!("its migrations are named {}", format.naming())),
             );
         }
+        ignored.iter().map(|file| file.name.clone()).collect()
     }
 }

@@ -21,6 +21,17 @@ pub struct History {
     first_script: usize,
     /// Under `--tx-mode all`, the one script that stands for each route.
     batches: RefCell<HashMap<Route, Route>>,
+    /// The SQL files that its format never runs.
+    pub ignored: Vec<String>,
+}
+
+/// One migration on its own.
+pub struct Version<'h> {
+    pub version: &'h str,
+    pub description: &'h str,
+    pub is_checkpoint: bool,
+    pub ups: Route,
+    pub downs: &'h Route,
 }
 
 struct Entry {
@@ -82,7 +93,16 @@ impl History {
         }
         let by_version =
             entries.iter().enumerate().map(|(at, entry)| (key(format, &entry.version), at)).collect();
-        History { name, format, tx_mode, entries, by_version, first_script, batches: RefCell::default() }
+        History {
+            name,
+            format,
+            tx_mode,
+            entries,
+            by_version,
+            first_script,
+            batches: RefCell::default(),
+            ignored: Vec::new(),
+        }
     }
 
     /// The last migration that has the version; `latest` is the last of all.
@@ -95,11 +115,26 @@ impl History {
         self.by_version.get(&key(self.format, version)).filter(|_| !version.is_empty()).copied().map(Position)
     }
 
+    pub fn versions(&self) -> impl Iterator<Item = Version<'_>> {
+        self.entries.iter().enumerate().map(|(at, Entry { version, description, end, checkpoint, downs })| {
+            let own =
+                checkpoint.as_ref().filter(|(place, _)| *place == at).map(|(_, scripts)| scripts.clone());
+            let start = at.checked_sub(1).map_or(self.first_script, |before| self.entries[before].end);
+            Version {
+                version,
+                description,
+                is_checkpoint: own.is_some(),
+                ups: own.unwrap_or(Route::through(start..*end)),
+                downs,
+            }
+        })
+    }
+
     pub fn last(&self) -> Option<Position> {
         self.entries.len().checked_sub(1).map(Position)
     }
 
-    fn unknown(&self, written: &str, span: Option<Span>) -> Diagnostic {
+    pub fn unknown(&self, written: &str, span: Option<Span>) -> Diagnostic {
         let error =
             Diagnostic::error(Code::UnknownMigration, span, format!("no migration has version {written}"));
         let error = error.label(format!("not found in `{}`", self.name));

@@ -21,7 +21,7 @@ use directory::Directory;
 
 pub use directive::{Header, lines};
 pub use formats::is_migration;
-pub use history::{History, Position};
+pub use history::{History, Position, Version};
 
 /// One version, as its format reads it.
 struct Migration {
@@ -45,6 +45,10 @@ pub struct Deployment<'a> {
     pub variables: &'a BTreeMap<String, Value>,
     /// Pass over migrations in other languages.
     pub skips_foreign: bool,
+    /// If the files are Go templates, what they are rendered with.
+    pub template_data: Option<Value>,
+    /// To Ptah, a directory of Atlas's may have `.up.sql` and `.down.sql` files.
+    pub is_for_ptah: bool,
 }
 
 /// Reads a directory, and adds its scripts to the suite.
@@ -56,12 +60,23 @@ pub fn load(
     suite: &mut Suite,
 ) -> Option<History> {
     let directory = Directory::open(session, folder, named_at, deployment)?;
-    let format = deployment.format.unwrap_or_else(|| formats::detect(&directory));
+    let format = match deployment.format {
+        Some(Format::Atlas)
+            if deployment.is_for_ptah && directory.top_files().any(|file| file.name.ends_with(".up.sql")) =>
+        {
+            Format::GolangMigrate
+        }
+        named => named.unwrap_or_else(|| formats::detect(&directory)),
+    };
     let mut migrations = formats::read(format, &directory);
-    directory.warn_of_ignored_files(format);
-    sum::verify(&directory, format);
+    let ignored = directory.warn_of_ignored_files(format);
+    if deployment.template_data.is_none() {
+        sum::verify(&directory, format);
+    }
     refuse_duplicates(session, format, &mut migrations);
-    Some(History::new(session.display(folder), format, deployment.tx_mode, migrations, suite))
+    let mut history = History::new(session.display(folder), format, deployment.tx_mode, migrations, suite);
+    history.ignored = ignored;
+    Some(history)
 }
 
 fn refuse_duplicates(session: &Session<'_>, format: Format, migrations: &mut [Migration]) {

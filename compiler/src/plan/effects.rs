@@ -56,7 +56,10 @@ impl Reach {
         isolation: Isolation,
     ) -> Option<Solitude> {
         let changes_server = |step: &Step| match &step.action {
-            Action::Apply(route) => route.runs().iter().any(|run| self.0.range(run.clone()).next().is_some()),
+            Action::Errand(_) => !self.0.is_empty(),
+            Action::Apply(route) | Action::Converge(route) => {
+                route.runs().iter().any(|run| self.0.range(run.clone()).next().is_some())
+            }
             _ => step.statements().iter().any(|statement| !statement.server_changes.is_empty()),
         };
         if steps.iter().any(changes_server) {

@@ -68,8 +68,13 @@ pub struct Start {
 
 pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
     let reach = Reach::of(&suite);
-    let mut states =
-        States { graph: DiGraph::new(), reach: &reach, roots: HashMap::new(), recipes: Recipes::default() };
+    let mut states = States {
+        is_borrowed: suite.borrowed.is_some(),
+        graph: DiGraph::new(),
+        reach: &reach,
+        roots: HashMap::new(),
+        recipes: Recipes::default(),
+    };
     let starts: Vec<_> = suite.cases.iter().map(|case| states.start(case, isolation)).collect();
     let states = states.graph;
 
@@ -81,6 +86,8 @@ pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
 struct States<'a> {
     graph: DiGraph<State, ()>,
     reach: &'a Reach,
+    /// All cases run in one database, so no step can be done ahead.
+    is_borrowed: bool,
     roots: HashMap<TargetId, StateId>,
     recipes: Recipes<StateId>,
 }
@@ -94,7 +101,7 @@ impl States<'_> {
         let root = *self.roots.entry(*target).or_insert_with(|| self.graph.add_node(empty));
         let mut state = self.follow(root, setup);
         let mut folded_steps = 0;
-        for step in &case.steps {
+        for step in if self.is_borrowed { &[] } else { &case.steps[..] } {
             match &step.action {
                 Action::Apply(route) => state = self.follow(state, route),
                 Action::Log(_) => {}

@@ -1,10 +1,11 @@
 //! What other tools have written about infrastructure: Terraform's plans and Pulumi's schemas.
 
-pub mod provider;
-pub mod terraform;
+pub(crate) mod provider;
+pub(crate) mod terraform;
 
 use planc_stdlib::Value;
 use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::session::Session;
@@ -17,18 +18,29 @@ pub fn address(unit: &str, key: Option<&Value>) -> String {
 
 /// An address without the indexes of its resource and of its modules.
 pub fn unindexed(address: &str) -> String {
-    let (mut bare, mut rest) = (String::new(), address);
+    with_keys(address, |_| "")
+}
+
+/// An address with only the kind of each index.
+pub fn form(address: &str) -> String {
+    with_keys(address, |key| if key.is_string() { "[string]" } else { "[number]" })
+}
+
+/// From a key that is not written as a plan would write it, the address stays as it is.
+fn with_keys(address: &str, show: fn(&Json) -> &'static str) -> String {
+    let (mut shown, mut rest) = (String::new(), address);
     while let Some((before, inside)) = rest.split_once('[') {
-        let mut keys = serde_json::Deserializer::from_str(inside).into_iter::<serde_json::Value>();
-        let Some(after) =
-            keys.next().and_then(Result::ok).and_then(|_| inside[keys.byte_offset()..].strip_prefix(']'))
+        let key = serde_json::Deserializer::from_str(inside).into_iter::<Json>().next().and_then(Result::ok);
+        let key = key.filter(|key| key.is_string() || key.is_u64());
+        let Some((key, after)) =
+            key.and_then(|key| Some((show(&key), inside.strip_prefix(&format!("{key}]"))?)))
         else {
             break;
         };
-        bare += before;
+        shown += &format!("{before}{key}");
         rest = after;
     }
-    bare + rest
+    shown + rest
 }
 
 /// The file is no source: it may hold secrets, so no excerpt of it is ever shown.
@@ -38,7 +50,20 @@ fn read_json<T: DeserializeOwned>(
     named_at: Option<Span>,
 ) -> Result<T, Diagnostic> {
     let bytes = session.read_bytes(path, named_at)?;
-    serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| {
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let named = [
+        (text.trim().is_empty(), "is empty"),
+        (bytes.starts_with(b"PK"), "is a binary plan"),
+        (text.starts_with("{\"@level\""), "is the log of `plan -json`"),
+    ];
+    if let Some((_, problem)) = named.into_iter().find(|(is_so, _)| *is_so) {
+        return Err(Diagnostic::error(
+            Code::Syntax,
+            named_at,
+            format!("`{}` {problem}", session.display(path)),
+        ));
+    }
+    serde_json::from_str(&text).map_err(|error| {
         let problem = if error.is_data() { "has an unexpected form" } else { "is not valid JSON" };
         let message = format!(
             "`{}` {problem}, at line {} column {}",

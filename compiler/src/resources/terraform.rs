@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use planc_stdlib::json::from_json;
-use planc_stdlib::path::{Segment, ValuePath};
 use planc_stdlib::sensitive::Secrets;
 use planc_stdlib::{Entries, Value, matching};
 use serde::Deserialize;
@@ -29,6 +28,7 @@ struct File {
     resource_changes: Vec<ResourceChange>,
     output_changes: BTreeMap<String, Difference>,
     configuration: Configuration,
+    prior_state: Json,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +36,7 @@ struct ResourceChange {
     address: String,
     index: Option<Json>,
     deposed: Option<String>,
+    previous_address: Option<String>,
     change: Difference,
 }
 
@@ -82,7 +83,7 @@ struct Declaration {
 }
 
 pub fn read(session: &Session<'_>, path: &Path, named_at: Span) -> Result<ResourcePlan, Diagnostic> {
-    const HELP: &str = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan`";
+    const HELP: &str = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`";
     let refuse = |code, problem: &str| {
         Diagnostic::error(code, named_at, format!("`{}` {problem}", session.display(path)))
     };
@@ -114,7 +115,10 @@ fn convert(file: &File) -> Result<ResourcePlan, String> {
         );
     }
     declare(root, "", &mut plan);
-    for ResourceChange { address, index, deposed, change: difference } in &file.resource_changes {
+    let untouched = untouched(file);
+    for ResourceChange { address, index, deposed, change: difference, .. } in
+        file.resource_changes.iter().chain(&untouched)
+    {
         let (change, before, after) = difference.read(address)?;
         let entries = |value: &Value| -> Entries {
             let entries = value.unmarked().entries().into_iter().flatten();
@@ -163,6 +167,44 @@ fn convert(file: &File) -> Result<ResourcePlan, String> {
     Ok(ResourcePlan { secrets: Secrets::within(&marked), ..plan })
 }
 
+/// What exists, but a plan made with `-target` leaves out.
+fn untouched(file: &File) -> Vec<ResourceChange> {
+    let listed: BTreeSet<&str> = file
+        .resource_changes
+        .iter()
+        .flat_map(|change| [Some(&change.address), change.previous_address.as_ref()])
+        .flatten()
+        .map(String::as_str)
+        .collect();
+    let (mut untouched, mut modules) = (Vec::new(), vec![&file.prior_state["values"]["root_module"]]);
+    while let Some(module) = modules.pop() {
+        modules.extend(module["child_modules"].as_array().into_iter().flatten());
+        for resource in module["resources"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|resource| resource["mode"] == "managed")
+        {
+            let (values, marks) = (&resource["values"], &resource["sensitive_values"]);
+            let change = Difference {
+                actions: vec!["no-op".into()],
+                after: values.clone(),
+                after_sensitive: marks.clone(),
+                ..Difference::default()
+            };
+            let address = resource["address"].as_str().filter(|address| !listed.contains(address));
+            untouched.extend(address.map(|address| ResourceChange {
+                address: address.into(),
+                index: resource.get("index").cloned(),
+                deposed: None,
+                previous_address: None,
+                change,
+            }));
+        }
+    }
+    untouched
+}
+
 impl Difference {
     fn read(&self, origin: &str) -> Result<(Change, Value, Value), String> {
         let change = match &self.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -171,52 +213,37 @@ impl Difference {
             _ => None,
         };
         let unknown = format!("gives `{origin}` the actions {:?}, which planc does not know", self.actions);
-        let place = Place { origin, path: ValuePath::default() };
         Ok((
             change.ok_or(unknown)?,
-            place.value(&self.before, &Json::Null, &self.before_sensitive)?,
-            place.value(&self.after, &self.after_unknown, &self.after_sensitive)?,
+            marked_value(&self.before, &Json::Null, &self.before_sensitive)?,
+            marked_value(&self.after, &self.after_unknown, &self.after_sensitive)?,
         ))
     }
 }
 
-struct Place<'a> {
-    origin: &'a str,
-    path: ValuePath,
-}
-
-impl Place<'_> {
-    /// `unknown` and `sensitive` mirror the value, with `true` at the places that they mark.
-    fn value(&self, json: &Json, unknown: &Json, sensitive: &Json) -> Result<Value, String> {
-        let inside = |segment| Place { path: self.path.then(segment), ..*self };
-        let value = match json {
-            _ if *unknown == true => {
-                let dot = if self.path.0.is_empty() { "" } else { "." };
-                Value::unknown(&format!("{}{dot}{}", self.origin, self.path))
-            }
-            Json::Array(items) => {
-                let item = |(at, item)| inside(Segment::Index(at)).value(item, &unknown[at], &sensitive[at]);
-                Value::tuple(items.iter().enumerate().map(item).collect::<Result<Vec<_>, _>>()?)
-            }
-            Json::Object(entries) => {
-                let left_out = unknown.as_object().into_iter().flatten().filter(|(_, mark)| **mark == true);
-                let entry = |key: &String| {
-                    Ok((
-                        key.clone(),
-                        inside(Segment::Key(key.clone())).value(
-                            &json[key],
-                            &unknown[key],
-                            &sensitive[key],
-                        )?,
-                    ))
-                };
-                let keys = entries.keys().chain(left_out.map(|(key, _)| key));
-                Value::object(keys.map(entry).collect::<Result<Vec<_>, String>>()?)
-            }
-            _ => from_json(json)?,
-        };
-        Ok(value.sensitive_if(*sensitive == true))
-    }
+/// `unknown` and `sensitive` mirror the value, with `true` at the places that they mark.
+fn marked_value(json: &Json, unknown: &Json, sensitive: &Json) -> Result<Value, String> {
+    let value = match json {
+        _ if *unknown == true => Value::unknown(""),
+        Json::Array(items) => {
+            let item = |(at, item)| marked_value(item, &unknown[at], &sensitive[at]);
+            Value::tuple(items.iter().enumerate().map(item).collect::<Result<Vec<_>, _>>()?)
+        }
+        Json::Object(entries) => {
+            let left_out = unknown.as_object().into_iter().flatten().filter(|(_, mark)| **mark == true);
+            let entry =
+                |key: &String| Ok((key.clone(), marked_value(&json[key], &unknown[key], &sensitive[key])?));
+            Value::object(
+                entries
+                    .keys()
+                    .chain(left_out.map(|(key, _)| key))
+                    .map(entry)
+                    .collect::<Result<Vec<_>, String>>()?,
+            )
+        }
+        _ => from_json(json)?,
+    };
+    Ok(value.sensitive_if(*sensitive == true))
 }
 
 /// Adds a module's resources, which may have no instances, and the references between them.

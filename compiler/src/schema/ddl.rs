@@ -1,4 +1,4 @@
-//! The statements that make a schema in an empty database.
+//! The statements that make tables, enums and schemas.
 
 use std::fmt;
 
@@ -7,29 +7,29 @@ use crate::ir::{Engine, Statement};
 use crate::syntax::sql::{quote_name, quote_text, tokens};
 use crate::text::MappedText;
 
-/// Each statement has the span of what it makes, so the engine's errors point there.
-pub fn create(schema: &Schema, engine: Engine) -> Vec<Statement> {
-    let mut writer = Writer { engine, statements: Vec::new() };
-    for Namespace { name, span, comment } in schema.namespaces.values() {
-        writer.push(*span, format!("CREATE SCHEMA IF NOT EXISTS {}", quote_name(name)));
-        writer.comment(*span, format!("SCHEMA {}", quote_name(name)), comment);
-    }
-    for Enum { name, span, values, comment } in schema.enums.values() {
-        writer
-            .push(*span, format!("CREATE TYPE {name} AS ENUM ({})", list(values, |value| quote_text(value))));
-        writer.comment(*span, format!("TYPE {name}"), comment);
-    }
-    schema.tables.values().for_each(|table| writer.table(table));
-    schema.tables.values().for_each(|table| writer.finish_table(table));
-    writer.statements
+pub(super) struct Writer {
+    pub engine: Engine,
+    pub statements: Vec<Statement>,
 }
 
-struct Writer {
-    engine: Engine,
-    statements: Vec<Statement>,
+/// The statements that make the indexes of a table or a materialized view.
+pub fn index_statements(table: &Table, engine: Engine) -> Vec<String> {
+    let mut writer = Writer { engine, statements: Vec::new() };
+    writer.indexes(table);
+    writer.statements.iter().map(|statement| statement.sql.to_string()).collect()
 }
 
 impl Writer {
+    pub fn namespace(&mut self, Namespace { name, span, comment }: &Namespace) {
+        self.push(*span, format!("CREATE SCHEMA IF NOT EXISTS {}", quote_name(name)));
+        self.comment(*span, format!("SCHEMA {}", quote_name(name)), comment);
+    }
+
+    pub fn enumeration(&mut self, Enum { name, span, values, comment }: &Enum) {
+        self.push(*span, format!("CREATE TYPE {name} AS ENUM ({})", list(values, |value| quote_text(value))));
+        self.comment(*span, format!("TYPE {name}"), comment);
+    }
+
     fn push(&mut self, span: Span, sql: String) {
         self.push_text(MappedText::computed(sql, span));
     }
@@ -49,7 +49,7 @@ impl Writer {
         self.engine == Engine::Postgres && matches!(constraint.rule, Rule::ForeignKey(_))
     }
 
-    fn table(&mut self, table: &Table) {
+    pub fn table(&mut self, table: &Table) {
         let Table { name, span, options, .. } = table;
         let has_own_key =
             table.columns.iter().any(|column| matches!(column.value, Some(ColumnValue::AutoIncrement)));
@@ -74,8 +74,13 @@ impl Writer {
         if let Some((strategy, key)) = &options.partitioning {
             tail += &format!(" PARTITION BY {strategy} ({})", self.parts(key));
         }
-        sql.push(&MappedText::computed(format!("\n){tail}"), *span));
+        sql.push(&MappedText::computed(format!("\n){tail}{}", options.extra), *span));
         self.push_text(sql);
+        self.indexes(table);
+    }
+
+    fn indexes(&mut self, table: &Table) {
+        let name = &table.name;
 
         for Index { name: index, span, is_unique, key, comment, .. } in &table.indexes {
             let unique = when(*is_unique, "UNIQUE ");
@@ -88,7 +93,7 @@ impl Writer {
         }
     }
 
-    fn finish_table(&mut self, table: &Table) {
+    pub fn finish_table(&mut self, table: &Table) {
         let Table { name, span, options, .. } = table;
         for constraint in &table.constraints {
             if self.is_added_later(constraint) {

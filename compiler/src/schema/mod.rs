@@ -2,11 +2,17 @@
 //!
 //! Types and expressions are SQL text. Each object keeps the span that declared it.
 
+mod blueprint;
+mod converge;
 mod ddl;
 mod edit;
 mod fingerprint;
+mod inventory;
 mod naming;
+mod order;
 mod read;
+mod select;
+mod sqlite_table;
 mod types;
 
 use std::collections::BTreeMap;
@@ -14,9 +20,15 @@ use std::rc::Rc;
 
 use imbl::{OrdMap, Vector};
 
-pub use ddl::create;
+pub use blueprint::{Blueprint, Declaration, Phase};
+pub use converge::{converge, overlaps};
+pub use ddl::index_statements;
 pub use fingerprint::{PREFIX as FINGERPRINT_PREFIX, canonical, fingerprint};
+pub use inventory::{Difference, Inventory, Item, ItemKind};
+pub use order::{Need, order};
 pub use read::{Mentions, Reader};
+pub use select::select;
+pub use sqlite_table::table_items;
 pub use types::signature;
 
 use crate::source::Span;

@@ -7,7 +7,7 @@ use std::path::Path;
 use planc_stdlib::url::{self, Url};
 
 use crate::host::Host;
-use crate::ir::{Engine, Image, PrivateServer, Server, Settings, Target};
+use crate::ir::{Engine, Existing, Image, PrivateServer, Server, Settings, Target};
 use crate::options::EngineChoice;
 
 /// The target when nothing but the engine is given.
@@ -53,6 +53,26 @@ pub fn parse(text: &str, host: &dyn Host, folder: &Path) -> Result<Target, Strin
         "docker" | "docker+postgres" => docker(&url),
         scheme => Err(format!("planc runs SQLite and PostgreSQL, not `{scheme}://`")),
     }
+}
+
+/// A URL that names a database to be used as it is. SQLite's foreign keys are on unless it says otherwise.
+pub fn parse_existing(text: &str, host: &dyn Host) -> Result<Existing, String> {
+    let (here, url) = (
+        host.current_folder(),
+        Url::parse(text.trim()).ok_or("a database's URL starts with `sqlite://` or `postgres://`")?,
+    );
+    let mut existing = Existing { target: parse(text, host, here)?, file: None };
+    if let Target::Sqlite { pragmas } = &mut existing.target {
+        pragmas.extend(
+            (!url.query.contains("_fk") && !url.query.contains("foreign_keys"))
+                .then(|| ("foreign_keys".into(), "on".into())),
+        );
+        let path =
+            url::decode(text.trim()[url.scheme.len() + "://".len()..].split('?').next().unwrap_or_default());
+        let is_in_memory = path.ends_with(":memory:") || url.query.contains("mode=memory");
+        existing.file = (!is_in_memory).then(|| crate::host::resolve(here, path.trim_start_matches("file:")));
+    }
+    Ok(existing)
 }
 
 /// The parameters are those of mattn/go-sqlite3. The file that the URL names is never opened.

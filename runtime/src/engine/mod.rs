@@ -4,8 +4,10 @@ mod postgres;
 mod sqlite;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use planc_compiler::ir::{Statement, Target, Transaction};
+use planc_compiler::schema::Inventory;
 use planc_stdlib::rows::{Cell, Rows};
 use planc_stdlib::secret::Secret;
 
@@ -28,6 +30,9 @@ pub trait Server: Sync {
 
     fn create(&self) -> Result<Box<dyn Database>, Fault>;
 
+    /// The database that a URL names. Dropping it leaves it be.
+    fn open_existing(&self, file: Option<&Path>, access: Access) -> Result<Box<dyn Database>, Fault>;
+
     /// Waits until no other run changes what the databases share, if this round will.
     fn begin_round(&self, _changes_server: bool, _: &Interrupt) -> Result<(), Fault> {
         Ok(())
@@ -48,6 +53,12 @@ pub trait Server: Sync {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
 /// What the databases of a server share.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Census {
@@ -63,6 +74,16 @@ pub trait Database: Send + Sync {
     fn prepare(&mut self, statements: &mut dyn Iterator<Item = &Statement>, user: User) -> Result<(), Fault>;
 
     fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault>;
+
+    fn inventory(&self, stop: &Stop) -> Result<Inventory, Fault>;
+
+    /// A new, empty database beside it.
+    fn sibling(&self) -> Result<Box<dyn Database>, Fault>;
+
+    /// Whether planc has run tests in it before.
+    fn is_marked(&self) -> Result<bool, Fault>;
+
+    fn mark(&self) -> Result<(), Fault>;
 
     /// Makes it a snapshot, which can be forked but not connected to.
     fn freeze(&mut self) -> Result<(), Fault> {
@@ -135,6 +156,8 @@ pub enum Fault {
 #[derive(Debug, Default)]
 pub struct SqlError {
     pub message: String,
+    /// The message as Go's modernc and pgx drivers word it.
+    pub driver_text: String,
     pub sqlstate: Option<String>,
     /// The byte of the statement that the engine points at.
     pub offset: Option<usize>,
@@ -143,7 +166,7 @@ pub struct SqlError {
 
 impl Fault {
     /// For work of planc's own, where even an error from the engine is no verdict.
-    fn while_trying(self, to: &str) -> Fault {
+    pub fn while_trying(self, to: &str) -> Fault {
         match self {
             Fault::Sql(error) => Fault::Broken(format!("cannot {to}: {}", error.message)),
             Fault::Broken(reason) => Fault::Broken(format!("cannot {to}: {reason}")),

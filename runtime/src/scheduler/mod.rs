@@ -1,5 +1,6 @@
 //! Takes the plan's rounds in turn, each on the server of its target.
 
+mod borrowed;
 mod slots;
 mod snapshots;
 mod walk;
@@ -32,6 +33,9 @@ pub fn run(plan: &Plan, settings: &Settings, interrupt: &Interrupt, events: Send
         if let (Subject::Resources(planned), false) = (&case.subject, run.is_over()) {
             run.finish(id, resources::run(planned, &case.steps));
         }
+    }
+    if let Some(borrowed) = &plan.suite.borrowed {
+        return run.in_borrowed(borrowed).unwrap_or_else(|failure| run.emit(Event::Trouble(failure)));
     }
     let mut rounds: Vec<&Round> = plan.rounds.iter().collect();
     rounds.sort_by_key(|round| round.target);

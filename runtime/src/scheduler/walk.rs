@@ -113,8 +113,10 @@ impl<'a> Walk<'a> {
                 .into_iter()
                 .fold(empty, |built, script| self.advance(built, script))
         };
-        let start = claim.map_or_else(rebuild, Claim::redeem);
-        case::run(plan, case, start, &self.run.stop())
+        match claim.map_or_else(rebuild, Claim::redeem) {
+            Ok(mut database) => case::run(plan, case, Ok(&mut *database), &self.run.stop()),
+            Err(failure) => case::run(plan, case, Err(failure), &self.run.stop()),
+        }
     }
 
     /// Whether the server could be put back as it was.

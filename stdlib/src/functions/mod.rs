@@ -152,7 +152,7 @@ impl Callable {
         });
         match result {
             Err(error) if is_sensitive => {
-                Err(CallError { message: "a sensitive value is not fit for it".into(), ..error })
+                Err(CallError { message: "it cannot take what this sensitive value holds".into(), ..error })
             }
             result => result.map(|value| value.sensitive_if(is_sensitive)),
         }

@@ -1,6 +1,7 @@
 //! The result of a query, and the text that a test compares it with.
 
 mod compare;
+mod go;
 mod render;
 
 use std::borrow::Cow;
@@ -32,7 +33,14 @@ pub enum Cell {
     /// `t` or `f` from PostgreSQL, `1` or `0` from SQLite.
     Bool(String),
     Decimal(String),
+    Float {
+        text: String,
+        is_single: bool,
+    },
+    /// A date, with or without a time.
     Timestamp(String),
+    /// A time whose zone is only the session's way to show it.
+    Instant(String),
     /// Lower-case hex digits.
     Bytes(String),
 }
@@ -43,7 +51,12 @@ impl Cell {
         match self {
             Cell::Null => "".into(),
             Cell::Bytes(hex) => format!("0x{hex}").into(),
-            Cell::Text(text) | Cell::Bool(text) | Cell::Decimal(text) | Cell::Timestamp(text) => text.into(),
+            Cell::Text(text)
+            | Cell::Bool(text)
+            | Cell::Decimal(text)
+            | Cell::Float { text, .. }
+            | Cell::Timestamp(text)
+            | Cell::Instant(text) => text.into(),
         }
     }
 
@@ -58,9 +71,9 @@ impl Cell {
             Cell::Null => Some("NULL".into()),
             Cell::Bool(_) => Some(self.is_true().to_string().into()),
             Cell::Bytes(hex) => Some(format!("\\x{hex}").into()),
-            Cell::Decimal(text) => (text.contains('.') && !text.contains('e'))
+            Cell::Decimal(text) | Cell::Float { text, .. } => (text.contains('.') && !text.contains('e'))
                 .then(|| text.trim_end_matches('0').trim_end_matches('.').into()),
-            Cell::Timestamp(text) => text.split_once('.').map(|(seconds, rest)| {
+            Cell::Timestamp(text) | Cell::Instant(text) => text.split_once('.').map(|(seconds, rest)| {
                 format!("{seconds}{}", rest.trim_start_matches(|c: char| c.is_ascii_digit())).into()
             }),
         };

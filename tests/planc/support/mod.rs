@@ -191,3 +191,14 @@ pub fn wait_for(mut condition: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// Says, past the test harness's capture, that a test lacks a program. In CI that is a failure.
+pub fn skip(missing: &str) {
+    assert!(std::env::var_os("PLANC_SKIP_NOTHING").is_none(), "{missing} is not installed");
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("SKIPPED, since {missing} is not installed: {test}\n").as_bytes(),
+    )
+    .unwrap();
+}

@@ -1,6 +1,5 @@
 //! A PostgreSQL server of the test's own, standing for one that a user already has.
 
-use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -28,13 +27,9 @@ pub fn binaries() -> Option<&'static PathBuf> {
     FOLDER.as_ref()
 }
 
-/// If it is not, says so past the test harness's capture. In CI that is a failure.
 pub fn is_installed() -> bool {
     if binaries().is_none() {
-        assert!(std::env::var_os("PLANC_REQUIRE_POSTGRES").is_none(), "PostgreSQL is not installed");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let notice = format!("SKIPPED on PostgreSQL, which is not installed: {test}\n");
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        super::skip("PostgreSQL");
     }
     binaries().is_some()
 }

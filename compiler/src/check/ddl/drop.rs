@@ -1,9 +1,10 @@
 //! `DROP`.
 
 use crate::check::analysis::Analysis;
-use crate::check::catalog::Lookup;
+use crate::check::catalog::{Catalog, Lookup};
 use crate::check::doubts::Effects;
 use crate::check::journal::Change;
+use crate::diagnostic::Code;
 use crate::ir::Engine;
 use crate::schema::{Certainty, Name, Table, TableKind, signature};
 use crate::source::Span;
@@ -47,6 +48,9 @@ impl Analysis<'_> {
                 _ => Lookup::Missing,
             })
             .collect();
+        if kind == "table" && !cascades && self.engine() == Engine::Postgres {
+            self.check_references(items.iter().map(|(written, _)| written).collect());
+        }
         for ((written, arguments), found) in items.iter().zip(found) {
             let (name, span) = (&written.last.name, self.span(written.range()));
             match (kind, found) {
@@ -71,6 +75,39 @@ impl Analysis<'_> {
             }
         }
         Some(())
+    }
+
+    /// PostgreSQL keeps a table that a foreign key of another one leads to.
+    fn check_references(&mut self, dropped: Vec<&Qualified>) {
+        let Catalog { doubts, schema, session, .. } = &*self.catalog;
+        if doubts.has_lost_keys || session.is_path_unknown {
+            return;
+        }
+        let names: Vec<Name> = dropped.iter().map(|written| self.catalog.resolve(written)).collect();
+        let is_sure = |table: &Table| {
+            table.certainty == Certainty::Exact
+                && table.parents.is_empty()
+                && !doubts.may_be_gone(&table.name.name, table.span)
+        };
+        let mut errors = Vec::new();
+        for other in schema.tables.values().filter(|other| !names.contains(&other.name) && is_sure(other)) {
+            for constraint in &other.constraints {
+                let crate::schema::Rule::ForeignKey(key) = &constraint.rule else { continue };
+                if let Some(at) = names.iter().position(|name| {
+                    *name == key.table && schema.tables.get(name).is_some_and(|table| is_sure(table))
+                }) {
+                    let message = format!(
+                        "`{}` cannot be dropped while `{}` refers to it",
+                        dropped[at], other.name.name
+                    );
+                    errors.push(
+                        self.error(Code::DependentObject, dropped[at].range(), message)
+                            .related(constraint.span, "this foreign key"),
+                    );
+                }
+            }
+        }
+        errors.into_iter().take(1).for_each(|error| self.report(error));
     }
 
     fn drop_table(&mut self, name: &Name, span: Span, cascades: bool) {

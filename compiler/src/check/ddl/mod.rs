@@ -62,6 +62,13 @@ enum Holder {
 
 impl Analysis<'_> {
     pub(super) fn definition(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        // An identity column may name the sequence that it makes.
+        for at in (0..rest.tokens.len()).filter(|&at| rest.tokens[at].is("sequence")) {
+            let mut option = rest;
+            option.take(at);
+            let name = option.eat("sequence name").then(|| option.qualified()).flatten();
+            self.catalog.doubt(&Effects::naming(name.map(|name| name.last.name)));
+        }
         match rest.eat_any(&["create", "alter", "drop", "comment on"]) {
             Some("create") => self.create(rest),
             Some("alter") => self.alter(rest),
@@ -184,6 +191,15 @@ impl Analysis<'_> {
     /// the statement allows for it.
     fn holder(&mut self, name: &Name, written: &Qualified, may_exist: bool) -> Option<Holder> {
         let table = self.catalog.schema.tables.get(name).map(|table| ("table", table.span));
+        // An index goes with its table or its column, which unseen code may have dropped.
+        if table.is_none()
+            && self
+                .catalog
+                .index_at(name)
+                .is_some_and(|(owner, ..)| self.catalog.doubts.names(&owner.name.name))
+        {
+            return Some(Holder::Doubtful);
+        }
         let index = || {
             self.catalog
                 .index_at(name)

@@ -9,12 +9,12 @@ use planc_stdlib::{Type, Value, json};
 
 use super::commands::Commands;
 use super::definitions::{self, Definitions, Inputs, check_labels, declared_variables};
-use super::workspace::Workspace;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Bindings, Evaluator, Outside, Reader, Shape};
 use crate::ir::Case;
 use crate::options::Kind;
 use crate::source::{Span, Spanned};
+use crate::workspace::Workspace;
 
 const FILE: Shape = Shape { attributes: "", blocks: "test variable locals" };
 const CASE: Shape = Shape { attributes: "skip parallel for_each", blocks: "" };

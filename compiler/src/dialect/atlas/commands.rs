@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use planc_stdlib::rows::Layout;
 use planc_stdlib::{Pattern, Type, Value};
 
-use super::workspace::{Location, Workspace};
-use super::{desired, plans};
+use super::plans;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Late, Reader, Shape};
 use crate::host::{PathKind, resolve};
@@ -15,6 +14,8 @@ use crate::migrations::Position;
 use crate::options::Kind;
 use crate::source::Spanned;
 use crate::syntax::sql::{self, Split};
+use crate::workspace::desired;
+use crate::workspace::{Location, Workspace};
 
 const COMMANDS: Shape = Shape {
     attributes: "skip parallel for_each",
@@ -77,7 +78,7 @@ impl<'w, 'a> Commands<'w, 'a> {
         command.labels([]);
         let (action, expectation) = compile(self, command.check(shape))?;
         self.is_database_empty &= matches!(action, Action::Log(_) | Action::Defer(_));
-        Some(Step { name: name.value.clone(), span: name.span, action, expectation })
+        Some(Step::new(&name.value, name.span, action, expectation))
     }
 
     fn split(&mut self, command: Reader<'_>) -> Option<Split> {
@@ -171,6 +172,10 @@ impl<'w, 'a> Commands<'w, 'a> {
         let written = command.session.text(to.span);
         if written.bytes().all(|byte| byte.is_ascii_digit()) && history.find(&to.value, None).is_err() {
             to.value = written;
+        }
+        if self.workspace.options.database_url.is_some() {
+            // Where a borrowed database stands is known only when the case runs.
+            return Some((self.workspace.migrate_by_ledger(&to, None)?.0, Expectation::Succeeds));
         }
         let action = history.find(&to.value, Some(to.span)).and_then(|position| {
             let route = history.route(self.position, position, self.workspace.suite).map_err(|message| {

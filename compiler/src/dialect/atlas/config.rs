@@ -1,5 +1,7 @@
 //! `atlas.hcl`. Only the chosen env is read, and of that only what the tests ask for.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -8,11 +10,12 @@ use planc_stdlib::{Type, Value};
 
 use super::definitions::{Definitions, Inputs, check_labels};
 use super::dev::Sources;
+use super::schema::Managed;
 use crate::diagnostic::{Code, Diagnostic, closest, join_names};
 use crate::eval::{Bindings, Evaluator, Outside, Reader, Shape};
 use crate::options::{Format, Kind, Options, TxMode};
 use crate::session::Session;
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 use crate::syntax::hcl::{Block, Parsed};
 
 const FILE: Shape = Shape {
@@ -33,7 +36,10 @@ const TEST: Shape = Shape { attributes: "", blocks: "schema migrate script" };
 const LISTING: Shape = Shape::attributes("src vars");
 
 pub struct Config<'a> {
-    session: &'a Session<'a>,
+    pub(super) session: &'a Session<'a>,
+    pub(super) options: &'a Options,
+    /// The `data` blocks that are being read.
+    pub(super) evaluating: RefCell<HashSet<Span>>,
     file: Rc<Parsed>,
     /// The chosen env's place among the file's blocks.
     env: Option<usize>,
@@ -54,7 +60,7 @@ pub struct Listing {
 }
 
 impl<'a> Config<'a> {
-    pub fn load(session: &'a Session<'a>, options: &Options, path: &Path) -> Self {
+    pub fn load(session: &'a Session<'a>, options: &'a Options, path: &Path) -> Self {
         let parsed = session.read_hcl(path, None);
         let is_broken = parsed.as_ref().is_none_or(|file| !file.errors.is_empty());
         let file = parsed.unwrap_or_default();
@@ -62,6 +68,8 @@ impl<'a> Config<'a> {
         let name = options.env.as_deref().or(only_label).unwrap_or_default();
         let mut config = Config {
             session,
+            options,
+            evaluating: RefCell::default(),
             env: None,
             is_broken,
             evaluator: Evaluator::new(Library::Atlas),
@@ -140,14 +148,29 @@ impl<'a> Config<'a> {
         let outside = self.evaluator.scope(&self.outside);
         let atlas = outside.with(&self.atlas);
         let sources = atlas.with(&self.sources);
-        read(Reader { session: self.session, scope: &sources.with(&self.definitions), block })
+        let externals = sources.with(self);
+        read(Reader { session: self.session, scope: &externals.with(&self.definitions), block })
     }
 
     pub fn read_env<T>(&self, read: impl FnOnce(Reader<'_>) -> Option<T>) -> Option<T> {
         self.read(&self.file.body.blocks[self.env?], read)
     }
 
-    /// The `docker` or `dev` block that has this address, such as `docker.postgres.main`.
+    pub fn folder(&self) -> &Path {
+        &self.outside.folder
+    }
+
+    pub fn managed(&self) -> Managed {
+        let switch =
+            |name| self.read_env(|env| env.block("schema")?.block("mode")?.bool(name)).unwrap_or(false);
+        Managed {
+            roles: switch("roles"),
+            permissions: switch("permissions"),
+            data: self.read_env(|env| env.block("data").map(drop)).is_some(),
+        }
+    }
+
+    /// The `docker`, `dev` or `data` block that has this address, such as `docker.postgres.main`.
     pub fn source(&self, address: &str) -> Option<&Block> {
         self.sources.find(&address.splitn(3, '.').collect::<Vec<_>>())
     }

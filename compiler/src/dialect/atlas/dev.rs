@@ -24,8 +24,8 @@ const BUILD: Shape = Shape::attributes("context* dockerfile target args");
 const DEV: Shape = Shape::attributes("url* baseline template");
 
 /// The scheme of the URL that `docker.postgres.main.url` gives. Its host is the block's address,
-/// so the block is read only if that URL ends up as the env's `dev`.
-const BLOCK_SCHEME: &str = "block";
+/// so the block is read only if the tests come to need that URL.
+pub const BLOCK_SCHEME: &str = "block";
 
 /// The names of a config's `docker`, `dev` and `data` blocks.
 pub struct Sources(pub Rc<Parsed>);
@@ -58,7 +58,8 @@ impl Names for Sources {
                     Diagnostic::error(Code::UnknownReference, span, format!("there is no block `{address}`"));
                 return Err(error.suggest(&address, known.iter().map(String::as_str)).into());
             };
-            if parts[0] == "data" || block.label(0) != Some("postgres") {
+            let kinds: &[&str] = if parts[0] == "data" { &super::data::KINDS } else { &["postgres"] };
+            if !kinds.contains(&block.label(0).unwrap_or_default()) {
                 let message = format!(
                     "planc does not implement `{} \"{}\"`",
                     parts[0],
@@ -101,7 +102,8 @@ pub fn read(
                 .map_err(|message| Diagnostic::error(code, span, message)),
         )
     };
-    let block_url = Url::parse(url).filter(|url| url.scheme == BLOCK_SCHEME);
+    let block_url =
+        Url::parse(url).filter(|url| url.scheme == BLOCK_SCHEME && !url.host.starts_with("data."));
     let Some((config, block, block_url)) =
         block_url.and_then(|url| Some((config?, config?.source(&url.host)?, url)))
     else {

@@ -3,71 +3,36 @@
 mod cases;
 mod commands;
 mod config;
+mod data;
 mod definitions;
-mod desired;
-mod dev;
+pub mod dev;
 mod plans;
-mod schema;
-mod workspace;
+pub mod schema;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::host::{PathKind, resolve};
-use crate::ir::Suite;
 use crate::options::{Kind, Options};
 use crate::project::{Project, is_test_file, local_path};
 use crate::session::Session;
 use crate::source::Spanned;
-use config::{Config, Listing};
-use definitions::declared_variables;
+use crate::workspace::Workspace;
+pub use config::Config;
+use config::Listing;
+pub use data::Source;
+pub use definitions::{Inputs, declared_variables};
 pub use plans::{PlanStamp, Stamp, stamp};
-use workspace::Workspace;
 
-pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], suite: &mut Suite) {
-    let mut claimed = HashSet::new();
-    for project in projects {
-        let is_free = |path: &PathBuf| Kind::ALL.iter().any(|&kind| !claimed.contains(&(path.clone(), kind)));
-        let has_tests = project.picked.iter().chain(&project.found).any(is_free);
-        if has_tests
-            || !project.directories.is_empty()
-            || (project.is_whole && (project.config.is_some() || options.is_thorough))
-        {
-            compile_project(session, options, project, &mut claimed, suite);
-        }
-    }
-    for path in projects.iter().flat_map(|project| &project.look_alikes) {
-        let unread = Kind::ALL.into_iter().filter(|&kind| {
-            options.kind.is_none_or(|only| only == kind) && !claimed.contains(&(path.clone(), kind))
-        });
-        unread.for_each(|kind| warn_if_unlisted(session, path, kind));
-    }
-    let declared: BTreeSet<String> = session
-        .hcl_files()
-        .iter()
-        .flat_map(|file| declared_variables(file))
-        .chain(session.noted_variables())
-        .collect();
-    for name in options.variables.keys().filter(|name| !declared.contains(*name)) {
-        session.report(definitions::unused(name, None, &declared));
-    }
-}
+/// The files that belong to some project already, for each kind of case.
+pub type Claims = HashSet<(PathBuf, Kind)>;
 
-/// `claimed` holds the files that belong to an outer project, because its config lists them.
-fn compile_project(
-    session: &Session<'_>,
-    options: &Options,
-    project: &Project,
-    claimed: &mut HashSet<(PathBuf, Kind)>,
-    suite: &mut Suite,
-) {
-    let config = project.config.as_ref().map(|path| Config::load(session, options, path));
+/// Adds a project's cases to the suite, and says which files it read.
+pub fn compile(workspace: &mut Workspace<'_>, claimed: &mut Claims) -> BTreeSet<PathBuf> {
+    let Workspace { session, options, project, config, .. } = *workspace;
     let kinds = options.kind.map_or(Kind::ALL.to_vec(), |kind| vec![kind]);
-    let listing = |kind| config.as_ref().map(|config| config.listing(kind)).unwrap_or_default();
-    let first_case = suite.cases.len();
-    let mut workspace = Workspace::new(session, options, project, config.as_ref(), suite);
-
+    let listing = |kind| config.map(|config| config.listing(kind)).unwrap_or_default();
     let mut read = BTreeSet::new();
     for &kind in &kinds {
         let Listing { paths, inputs } = listing(kind);
@@ -84,7 +49,7 @@ fn compile_project(
             }
         }
         files.retain(|path| claimed.insert((path.clone(), kind)));
-        cases::compile(&mut workspace, kind, &files, inputs);
+        cases::compile(workspace, kind, &files, inputs);
         if options.kind.is_none() {
             found
                 .filter(|path| !claimed.contains(&((*path).clone(), kind)))
@@ -92,25 +57,29 @@ fn compile_project(
         }
         read.extend(files);
     }
-    if project.is_whole && options.kind.is_none() && (options.is_thorough || workspace.suite.cases.is_empty())
-    {
-        // What no case needs cannot be wrong for being beyond planc.
-        session.tolerating(Code::Unsupported, || workspace.load_the_rest());
+    read
+}
+
+/// Of files that look like tests but were not read.
+pub fn warn_of_look_alikes(session: &Session<'_>, options: &Options, projects: &[Project], claimed: &Claims) {
+    for path in projects.iter().flat_map(|project| &project.look_alikes) {
+        let unread = Kind::ALL.into_iter().filter(|&kind| {
+            options.kind.is_none_or(|only| only == kind) && !claimed.contains(&(path.clone(), kind))
+        });
+        unread.for_each(|kind| warn_if_unlisted(session, path, kind));
     }
-    project.directories.iter().for_each(|directory| workspace.load_directory(directory));
-    // A flag that names nothing is a mistake, though no case may need it.
-    workspace.locations(
-        &[Vec::from_iter(options.migrations_dir.clone()), options.schema_files.clone()].concat(),
-        &[],
-    );
-    // The kinds were compiled one after the other, but reports go by file and line.
-    let named = project.picked.iter().chain(project.found.iter().filter(|path| read.contains(*path)));
-    let mut ranks = HashMap::new();
-    for file in named.chain(&read).filter_map(|path| session.peek_hcl(path, None).ok()?.span) {
-        let next = ranks.len();
-        ranks.entry(file.file).or_insert(next);
+}
+
+pub fn warn_of_unused_variables(session: &Session<'_>, options: &Options) {
+    let declared: BTreeSet<String> = session
+        .hcl_files()
+        .iter()
+        .flat_map(|file| declared_variables(file))
+        .chain(session.noted_variables())
+        .collect();
+    for name in options.variables.keys().filter(|name| !declared.contains(*name)) {
+        session.report(definitions::unused(name, None, &declared));
     }
-    suite.cases[first_case..].sort_by_key(|case| (ranks.get(&case.span.file), case.span.start));
 }
 
 fn listed_files(session: &Session<'_>, project: &Project, paths: &[Spanned<String>]) -> Vec<PathBuf> {

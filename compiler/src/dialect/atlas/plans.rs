@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use planc_stdlib::functions::Library;
 
 use super::config::Config;
-use super::desired;
-use super::workspace::Workspace;
 use crate::check::Checker;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Evaluator, Outside, Reader, Shape};
@@ -18,6 +16,8 @@ use crate::project;
 use crate::schema::FINGERPRINT_PREFIX;
 use crate::session::Session;
 use crate::source::{Span, Spanned};
+use crate::workspace::Workspace;
+use crate::workspace::desired;
 
 const FILE: Shape = Shape { attributes: "", blocks: "plan" };
 /// A plan that has not been stamped yet may lack its ends.
@@ -173,6 +173,13 @@ pub fn stamp(
     let database = workspace.database()?;
     let locations = workspace.locations(&options.schema_files, &[])?;
     let setup = database.baseline.then(&desired::load_from(&mut workspace, &locations)?);
+    if session.is_waiting() {
+        return workspace.refuse(
+            Code::Unsupported,
+            None,
+            "a fingerprint is of files, not of what a program or a database gives",
+        );
+    }
     let mut plan = match &plan_path {
         Some(path) => Some(PlanFile::read(&mut workspace, path, None)?),
         None => None,

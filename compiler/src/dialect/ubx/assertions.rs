@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use planc_stdlib::path::ValuePath;
+use planc_stdlib::path::{Segment, ValuePath};
 use planc_stdlib::{Type, Value};
 
 use crate::diagnostic::{Code, Diagnostic, closest, join_names};
 use crate::eval::{Reader, Shape};
 use crate::ir::{Action, Change, Claim, Expectation, ResourcePlan, Selection, Step};
-use crate::resources::unindexed;
+use crate::resources::{form, unindexed};
 use crate::source::Spanned;
 use crate::syntax::hcl::{Expr, ExprKind};
 
@@ -26,7 +26,21 @@ const SUBJECTS: [(&str, &str); 3] = [
 type Claims = Vec<Spanned<Claim>>;
 
 /// With no plan, the block is only checked.
-pub fn step(assert: Reader<'_>, plan: Option<&ResourcePlan>) -> Option<Step> {
+pub fn step(assert: Reader<'_>, plan: Option<&ResourcePlan>, has_secrets: bool) -> Option<Step> {
+    let step = compile(assert, plan);
+    // With nothing to compare them with, any expected value may be a secret.
+    if has_secrets
+        && (plan.is_none() || !step.as_ref().is_some_and(|step| matches!(step.action, Action::Inspect(_))))
+    {
+        ["attributes", "value"]
+            .into_iter()
+            .filter_map(|name| assert.expr(name))
+            .for_each(|expr| assert.session.conceal(expr.span));
+    }
+    step
+}
+
+fn compile(assert: Reader<'_>, plan: Option<&ResourcePlan>) -> Option<Step> {
     assert.labels([]);
     let subject = assert.session.if_flawless(|| subject(assert.check(ASSERT)))??;
     let (selection, claims) = assert.session.if_flawless(|| match subject {
@@ -37,17 +51,13 @@ pub fn step(assert: Reader<'_>, plan: Option<&ResourcePlan>) -> Option<Step> {
     let mut action = Action::Inspect(selection);
     if let (Some(plan), Action::Inspect(selection)) = (plan, &action) {
         conceal_expected(assert, plan, selection);
+        warn_of_empty_claims(assert, plan, selection, &claims);
         if let Err(error) = locate(assert, plan, selection, &claims) {
             action = Action::Fail(Spanned::new(error.message.clone(), error.span?));
             assert.session.report(error);
         }
     }
-    Some(Step {
-        name: "assert".into(),
-        span: assert.block.kind.span,
-        action,
-        expectation: Expectation::Holds(claims),
-    })
+    Some(Step::new("assert", assert.block.kind.span, action, Expectation::Holds(claims)))
 }
 
 fn subject(assert: Reader<'_>) -> Option<&'static str> {
@@ -189,7 +199,7 @@ fn locate(
     for claim in claims {
         if let Claim::DependsOn(other) = &claim.value
             && !other.starts_with("module.")
-            && !plan.units.contains_key(other)
+            && !plan.units.contains_key(&unindexed(other))
         {
             return Err(undeclared(claim.span, other));
         }
@@ -201,7 +211,6 @@ fn locate(
         matches!(claim.value, Claim::Exists(_) | Claim::Instances(_) | Claim::DependsOn(_))
     };
     // A key of another kind than the unit's is a mistake, even in what is said to be absent.
-    let form = |address: &str| (address.ends_with(']'), address.ends_with("\"]"));
     let has_form =
         unit.instances.is_empty() || unit.instances.iter().any(|instance| form(instance) == form(address));
     let listed = format!("it has {}", join_names(&unit.instances, "and"));
@@ -211,7 +220,7 @@ fn locate(
         Ok(())
     } else if unit.instances.is_empty() {
         Err(error(span, format!("`{}` has no instance in this plan", unindexed(address)))
-            .help("its `when`, `count` or `for_each` leaves none; `absent = true` asserts that"))
+            .help("its `when`, `count` or `for_each` leaves none; `absent = true` asserts that, with no other claim"))
     } else if is_unit && claims.iter().all(suits_a_unit) {
         Ok(())
     } else if is_unit {
@@ -220,6 +229,55 @@ fn locate(
         Err(error(span, format!("there is no instance `{address}`"))
             .help(listed)
             .suggest(address, unit.instances.iter().map(String::as_str)))
+    }
+}
+
+/// Warns of claims that hold whatever the plan.
+fn warn_of_empty_claims(assert: Reader<'_>, plan: &ResourcePlan, selection: &Selection, claims: &Claims) {
+    fn has_empty_object(value: &Value) -> bool {
+        value.entries().is_some_and(|entries| entries.is_empty()) || value.children().any(has_empty_object)
+    }
+    let warning = |span, message: String| Diagnostic::warning(Code::ProvesNothing, span, message);
+    for name in ["unknown", "sensitive", "depends_on"]
+        .into_iter()
+        .filter(|name| assert.list(name).is_some_and(|items| items.is_empty()))
+    {
+        assert.session.report(warning(assert.span(name), format!("an empty `{name}` claims nothing")));
+    }
+    let resource = if let Selection::Resource(address) = selection {
+        plan.resources.get(address).filter(|resource| resource.is_open)
+    } else {
+        None
+    };
+    for Spanned { value: claim, span } in claims {
+        let unset: Vec<&String> = match claim {
+            Claim::Matches { expected, is_exact } => {
+                if !is_exact && has_empty_object(expected) {
+                    assert.session.report(
+                        warning(*span, "`{}` matches any object".into())
+                            .help("`exact = true` forbids other keys"),
+                    );
+                }
+                expected
+                    .entries()
+                    .into_iter()
+                    .flatten()
+                    .filter(|(_, value)| **value == Value::Null)
+                    .map(|(name, _)| name)
+                    .collect()
+            }
+            Claim::Unknown(path, true) if let Some(Segment::Key(name)) = path.0.first() => vec![name],
+            _ => Vec::new(),
+        };
+        for (name, resource) in unset.into_iter().filter_map(|name| {
+            Some((name, resource.filter(|resource| name.len() > 3 && resource.attribute(name).is_none())?))
+        }) {
+            let meant = closest(name, resource.attributes.keys().map(String::as_str));
+            let message = || format!("this holds for any name that the unit does not set, such as `{name}`");
+            meant.inspect(|meant| {
+                assert.session.report(warning(*span, message()).help(format!("did you mean `{meant}`?")))
+            });
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use planc_stdlib::{Entries, Value};
 
 use super::planner::{self, Evaluation, Scenario};
 use super::stack::{Kind, block_name};
-use super::{Program, Stacks, assertions};
+use super::{Program, Stacks, assertions, secrets};
 use crate::diagnostic::{Code, Diagnostic, join_names};
 use crate::eval::{Evaluator, Outside, Reader, Shape};
 use crate::host::resolve;
@@ -32,6 +32,8 @@ pub struct TestFile<'s, 'a> {
     pub path: &'s Path,
     /// `None` if there is no stack at or above the file.
     pub home: Option<&'s Path>,
+    /// The test at hand is about something that has.
+    pub has_secrets: bool,
 }
 
 impl TestFile<'_, '_> {
@@ -89,10 +91,10 @@ impl TestFile<'_, '_> {
             _ => {}
         }
         if let Some(empty) = expected.as_ref().filter(|text| text.value.trim().is_empty()) {
-            session.report(Diagnostic::warning(
-                Code::ProvesNothing,
+            session.report(Diagnostic::error(
+                Code::InvalidValue,
                 empty.span,
-                "any error at all satisfies this",
+                "any error at all would satisfy this",
             ));
         }
         let planned = if test.expr("plan").is_some() {
@@ -101,20 +103,17 @@ impl TestFile<'_, '_> {
             self.plan(test, expected.is_some())
         };
         let plan = planned.as_ref().and_then(|planned| planned.as_deref().ok());
-        let mut steps: Vec<Step> =
-            test.blocks("assert").filter_map(|assert| assertions::step(assert, plan)).collect();
+        let mut steps: Vec<Step> = test
+            .blocks("assert")
+            .filter_map(|assert| assertions::step(assert, plan, self.has_secrets))
+            .collect();
         if expected.is_some() || plan.is_none() {
             let (name, span) = expected.as_ref().map_or(("plan", span), |text| ("expect_error", text.span));
             let matcher =
                 expected.map(|text| text.map(|text| ErrorMatcher::substring(text.trim_matches('\n').into())));
             let expectation =
                 matcher.map_or(Expectation::Succeeds, |matcher| Expectation::Fails(Some(matcher)));
-            steps = vec![Step {
-                name: name.into(),
-                span,
-                action: Action::Inspect(Selection::Planning),
-                expectation,
-            }];
+            steps = vec![Step::new(name, span, Action::Inspect(Selection::Planning), expectation)];
         }
         let subject = Subject::Resources(planned?);
         Some(Case {
@@ -161,6 +160,7 @@ impl TestFile<'_, '_> {
             test.session.conceal_copies(&plan.secrets);
             Some(Arc::new(plan))
         });
+        self.has_secrets = plan.as_ref().is_none_or(|plan| !plan.secrets.texts().is_empty());
         plan.clone().map(Ok)
     }
 
@@ -168,6 +168,16 @@ impl TestFile<'_, '_> {
     fn plan(&mut self, test: Reader<'_>, expects_error: bool) -> Option<Planned> {
         let session = test.session;
         let (program, is_own) = self.program(test, test)?;
+        self.has_secrets = program.has_secrets;
+        [test.block]
+            .into_iter()
+            .chain(test.block.body.blocks("prior"))
+            .for_each(|block| secrets::conceal_inputs(session, &program, block));
+        // The project's own mistakes are not this test's, and stop the run.
+        if !is_own && !program.errors.is_empty() && !expects_error {
+            program.errors.iter().cloned().for_each(|error| session.report(error));
+            return None;
+        }
         let mut scenario = session.if_flawless(|| Scenario {
             inputs: self.stacks.given_inputs().into_iter().chain(inputs(test)).collect(),
             test: Some(test.block.header()),
@@ -194,11 +204,6 @@ impl TestFile<'_, '_> {
                 check_mocked_instances(test, &evaluation);
                 Some(Ok(Arc::new(evaluation.plan)))
             }
-            // The project's own mistakes are not this test's, and stop the run.
-            Err(errors) if !is_own && !program.errors.is_empty() && !expects_error => {
-                errors.into_iter().for_each(|error| session.report(error));
-                None
-            }
             Err(errors) => Some(self.fail(test, errors, expects_error)),
         }
     }
@@ -217,7 +222,8 @@ impl TestFile<'_, '_> {
                     .is_some_and(|(inputs, span)| inputs.span.contains(span));
             match error.code {
                 Code::Limit | Code::Unsupported => self.stacks.session.report(error),
-                _ if are_expected => drop(self.stacks.expected.insert(error.span)),
+                Code::UndefinedVariable if is_about_inputs => self.stacks.session.report(error),
+                _ if are_expected => drop(self.stacks.expected.insert(self.stacks.identify(&error))),
                 _ if is_about_inputs => self.stacks.session.report(error),
                 _ => self.stacks.session.report(error.confined()),
             }
@@ -294,12 +300,6 @@ fn evaluate(
                 "the stack has none".into()
             };
             block.session.report(error.help(help).suggest(&name.value, declared()));
-            // It may be a secret under a misspelt name.
-            scenario
-                .inputs
-                .get(&name.value)
-                .and_then(|(_, span)| *span)
-                .inspect(|span| block.session.conceal(*span));
         }
         planner::plan(block.session, program, scenario)
     });

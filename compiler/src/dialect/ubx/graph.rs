@@ -217,9 +217,9 @@ impl<'a> Linker<'a> {
                 "count" => error.help("`count` exists only in the attributes of a unit that has `count`"),
                 "var" => error.help("an input is read as `input.<name>`"),
                 "output" => error.help("an output cannot be read; put its value in a `local`"),
-                _ if path.len() == 1 => {
-                    error.help("text needs double quotes").suggest(root, ["true", "false", "null"])
-                }
+                _ if path.len() == 1 => error
+                    .help(format!("text needs double quotes: `\"{root}\"`"))
+                    .suggest(root, ["true", "false", "null"]),
                 _ if self.undefined > MAX_SUGGESTIONS => error,
                 _ => error.suggest(&name, names),
             });

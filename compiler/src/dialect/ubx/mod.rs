@@ -4,6 +4,7 @@ mod assertions;
 mod cases;
 mod graph;
 mod planner;
+mod secrets;
 mod stack;
 mod units;
 
@@ -14,7 +15,7 @@ use std::sync::Arc;
 
 use planc_stdlib::Value;
 
-use crate::diagnostic::{Code, Diagnostic, closest};
+use crate::diagnostic::{Code, Diagnostic, closest, join_names};
 use crate::eval::Reader;
 use crate::host::{PathKind, file_name, resolve};
 use crate::ir::{ResourcePlan, Suite};
@@ -37,6 +38,7 @@ pub struct Program {
     folder: PathBuf,
     /// What is wrong with it whatever the inputs.
     errors: Vec<Diagnostic>,
+    has_secrets: bool,
 }
 
 pub struct Stacks<'a> {
@@ -45,8 +47,8 @@ pub struct Stacks<'a> {
     programs: HashMap<PathBuf, Rc<Program>>,
     providers: HashMap<PathBuf, Rc<Providers>>,
     foreign_plans: HashMap<PathBuf, Option<Arc<ResourcePlan>>>,
-    /// The places of the errors that tests expect.
-    expected: HashSet<Option<Span>>,
+    /// The errors that tests expect, each by its place and its message.
+    expected: HashSet<(Option<String>, String)>,
     /// What `--env` is to the stack at hand.
     env: Option<&'a str>,
 }
@@ -85,20 +87,24 @@ pub fn compile(session: &Session<'_>, options: &Options, files: &[PathBuf], suit
             .as_deref()
             .filter(|env| options.scope != Scope::Everything || envs.iter().any(|known| known == env));
         uses_env |= stacks.env.is_some();
-        let misspelt = stacks.env.filter(|env| envs.iter().all(|known| known != env));
-        if let Some((env, meant)) =
-            misspelt.and_then(|env| Some((env, closest(env, envs.iter().map(String::as_str))?)))
+        if let Some(env) = stacks.env.filter(|env| !envs.is_empty() && envs.iter().all(|known| known != env))
         {
-            let warning = Diagnostic::warning(
+            let error = Diagnostic::error(
                 Code::Usage,
                 None,
                 format!("there is no `envs/{env}`, so nothing is overridden"),
             );
-            session.report(warning.help(format!("did you mean `{meant}`?")));
+            session.report(match closest(env, envs.iter().map(String::as_str)) {
+                Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                None => {
+                    error.into_warning().help(format!("there are overrides for {}", join_names(&envs, "and")))
+                }
+            });
         }
         let mut names = HashMap::new();
         for path in tests {
-            TestFile { stacks: &mut stacks, path, home }.compile(&mut names, &mut suite.cases);
+            TestFile { stacks: &mut stacks, path, home, has_secrets: false }
+                .compile(&mut names, &mut suite.cases);
         }
         if let Some(home) = home.filter(|_| options.is_thorough) {
             stacks.validate(home, &envs);
@@ -151,6 +157,10 @@ fn parse(session: &Session<'_>, text: &str, part: Span) -> Body {
 }
 
 impl Stacks<'_> {
+    fn identify(&self, error: &Diagnostic) -> (Option<String>, String) {
+        (error.span.map(|span| self.session.locate(span)), error.message.clone())
+    }
+
     /// The inputs that the command line gives.
     fn given_inputs(&self) -> BTreeMap<String, (Value, Option<Span>)> {
         let variables = self.options.variables.iter().map(|(name, value)| (name.clone(), value.clone()));
@@ -167,21 +177,13 @@ impl Stacks<'_> {
             scenario.inputs.insert("env".into(), (env.as_str().into(), None));
             trials.push((Rc::new(self.load(home, Some(env))), scenario));
         }
-        let place =
-            |error: &Diagnostic| error.span.map(|span| (self.session.file_name(span.file), span.start));
-        let expected: HashSet<_> = self
-            .expected
-            .iter()
-            .flatten()
-            .map(|span| Some((self.session.file_name(span.file), span.start)))
-            .collect();
         for (program, scenario) in trials {
             let errors = match program.errors.is_empty() {
                 true => self.session.capture(|| planner::plan(self.session, &program, &scenario)).1,
                 false => program.errors.clone(),
             };
             // Tests bring their own inputs and mocks, so they can run all the same.
-            let errors = errors.into_iter().filter(|error| !expected.contains(&place(error)));
+            let errors = errors.into_iter().filter(|error| !self.expected.contains(&self.identify(error)));
             errors.for_each(|error| {
                 self.session.report(if program.errors.is_empty() { error.confined() } else { error })
             });
@@ -233,14 +235,17 @@ impl Stacks<'_> {
                 providers,
                 folder: folder.into(),
                 errors: Vec::new(),
+                has_secrets: false,
             };
             planner::plan(session, &program, &Scenario { mode: Mode::Types, ..Scenario::default() });
             program
         });
         program.stack.labels(Kind::Input).for_each(|name| session.note_variable(name));
-        let (errors, warnings): (Vec<_>, Vec<_>) = found.into_iter().partition(Diagnostic::is_error);
+        let (mut errors, warnings): (Vec<_>, Vec<_>) = found.into_iter().partition(Diagnostic::is_error);
+        let mut seen = HashSet::new();
+        errors.retain(|error| seen.insert((error.span, error.message.clone())));
         warnings.into_iter().for_each(|warning| session.report(warning));
-        Program { errors, ..program }
+        Program { errors, has_secrets: secrets::conceal_in_stack(session, &program), ..program }
     }
 
     /// `schema.json`, `*.schema.json` and `schemas/*.json` beside the stack, and those that a flag names.

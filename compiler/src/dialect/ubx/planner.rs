@@ -1,6 +1,6 @@
 //! Evaluates a stack, node by node, to a plan of resources.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 
 use planc_stdlib::functions::Library;
@@ -18,7 +18,7 @@ use crate::source::{Span, Spanned};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
-    /// Every reference is unknown but for its type, so that every branch is evaluated.
+    /// Inputs and units are unknown but for their types, so that every branch is evaluated.
     Types,
     /// An input that has no value is unknown.
     Defaults,
@@ -61,6 +61,8 @@ pub struct Planner<'a> {
     pub program: &'a Program,
     pub scenario: &'a Scenario<'a>,
     pub made: RefCell<Evaluation>,
+    /// How many values the instances so far hold.
+    pub weight: Cell<usize>,
     slots: RefCell<Vec<Slot>>,
     implicit_env: RefCell<Slot>,
     outside: Outside<'a>,
@@ -75,13 +77,18 @@ pub fn plan(session: &Session<'_>, program: &Program, scenario: &Scenario<'_>) -
         program,
         scenario,
         made: RefCell::default(),
+        weight: Cell::new(0),
         slots: RefCell::new(program.stack.nodes.iter().map(|_| Slot::Missing).collect()),
         implicit_env: RefCell::new(Slot::Missing),
         outside: Outside { session, folder: program.folder.clone() },
         marked: RefCell::default(),
     };
     let evaluator = Evaluator::new(Library::Terraform);
-    let evaluator = if scenario.mode == Mode::Types { evaluator.checking_dead_branches() } else { evaluator };
+    let evaluator = if scenario.mode == Mode::Types {
+        evaluator.checking_untaken_branches(&["input", "unit"])
+    } else {
+        evaluator
+    };
     let scope = evaluator.scope(&planner);
     if let Some(span) = program.graph.implicit_env {
         let value = planner.supplied("env", None, &Type::String, span, false);
@@ -135,7 +142,7 @@ impl Planner<'_> {
                 return Ok(Slot::Missing);
             }
         };
-        Ok(Slot::Ready(if self.scenario.mode == Mode::Types && node.kind != Kind::Input {
+        Ok(Slot::Ready(if self.scenario.mode == Mode::Types && node.kind == Kind::Unit {
             erase(&value, &node.name)
         } else {
             value
@@ -161,9 +168,6 @@ impl Planner<'_> {
         let (is_ephemeral, name) = (flag("ephemeral")?, node.label());
         let is_secret = is_ephemeral || flag("sensitive")?;
         let given_at = self.scenario.inputs.get(name).and_then(|(_, span)| *span);
-        let literals = given_at.into_iter().chain(reader.expr("default").map(|expr| expr.span));
-        literals.filter(|_| is_secret).for_each(|span| self.session.conceal(span));
-
         let default = reader
             .expr("default")
             .map(|expr| Ok::<_, Errors>(Spanned::new(reader.scope.eval(expr)?, expr.span)));
@@ -172,10 +176,9 @@ impl Planner<'_> {
         });
         let value =
             self.supplied(name, default.transpose()?.or(pending), &ty, node.block.header(), is_secret)?;
-        let is_int = reader
-            .expr("type")
-            .is_some_and(|expr| expr.as_plain_string().or(expr.as_bare_word()) == Some("int"));
-        if is_int && matches!(value.unmarked(), Value::Number(number) if number.floor() != *number) {
+        let written = reader.expr("type").map(|expr| self.session.text(expr.span)).unwrap_or_default();
+        let names = |name| written.split(|c: char| !c.is_alphabetic()).any(|word| word == name);
+        if names("int") && !names("number") && has_fraction(&value) {
             let message = format!("input `{name}` is of the wrong type: expected a whole number");
             return Err(Diagnostic::error(
                 Code::TypeMismatch,
@@ -294,17 +297,18 @@ impl Planner<'_> {
     }
 }
 
-/// Keeps only the keys of objects, and the types of all else.
-fn erase(value: &Value, origin: &str) -> Value {
-    match value.unmarked() {
-        Value::Mapping(..) => value.unmarked().map_children(|child| erase(child, origin)),
+/// Keeps of a unit only the names of its attributes, and their types.
+fn erase(unit: &Value, origin: &str) -> Value {
+    let typed = |value: &Value| Unknown::new(origin, ()).with_outline(value.outline());
+    match unit {
         Value::Unknown(unknown) if let Some(entries) = unknown.known_entries() => {
-            let flat = entries.iter().map(|(name, value)| {
-                (name.clone(), Unknown::new(origin, name).with_outline(value.outline()))
-            });
-            Value::Unknown(Unknown::open_object(origin, (), flat.collect()))
+            Value::Unknown(Unknown::open_object(
+                origin,
+                (),
+                entries.iter().map(|(name, value)| (name.clone(), typed(value))).collect(),
+            ))
         }
-        other => Unknown::new(origin, ()).with_outline(other.outline()),
+        _ => unit.map_children(typed),
     }
 }
 
@@ -347,4 +351,9 @@ impl Names for Planner<'_> {
             _ => return self.outside.call(function, arguments),
         })
     }
+}
+
+fn has_fraction(value: &Value) -> bool {
+    matches!(value.unmarked(), Value::Number(number) if number.floor() != *number)
+        || value.unmarked().children().any(has_fraction)
 }

@@ -8,7 +8,7 @@ use planc_stdlib::{Entries, MappingKind, Outline, SequenceKind, Type, Unknown, V
 
 use super::planner::{Mode, Planner};
 use super::stack::{META, Node, block_name, iterator};
-use crate::diagnostic::{Code, Diagnostic, Errors};
+use crate::diagnostic::{Code, Diagnostic, Errors, closest};
 use crate::eval::{Bindings, Eval, Reader, Scope};
 use crate::ir::{Change, Resource};
 use crate::resources::address;
@@ -18,6 +18,9 @@ use crate::syntax::hcl::{Block, Body};
 
 /// The most instances that one plan may hold.
 const MAX_INSTANCES: usize = 200_000;
+
+/// The most values in all their attributes, with one more for each 64 bytes of text.
+const MAX_VALUES: usize = 4_000_000;
 
 /// The most nested blocks that one instance may have.
 const MAX_BLOCKS: usize = 100_000;
@@ -106,6 +109,23 @@ impl Planner<'_> {
                     )
                 };
                 ignored.push(text.parse().map_err(invalid)?);
+                let (name, body) = (text.split(['.', '[']).next().unwrap_or_default(), &node.block.body);
+                let set = || {
+                    body.attributes
+                        .iter()
+                        .map(|attribute| attribute.name.value.as_str())
+                        .chain(body.blocks.iter().map(block_name))
+                };
+                if let Some(meant) = closest(name, set()).filter(|_| {
+                    self.scenario.mode == Mode::Types && name.len() > 3 && set().all(|set| set != name)
+                }) {
+                    let warning = Diagnostic::warning(
+                        Code::UnknownAttribute,
+                        lifecycle.span("ignore_changes"),
+                        format!("this unit does not set `{name}`"),
+                    );
+                    self.session.report(warning.help(format!("did you mean `{meant}`?")));
+                }
             }
         }
         self.made.borrow_mut().protections.insert(node.label().into(), protection);
@@ -178,6 +198,15 @@ impl Planner<'_> {
         let Template { node, schema, .. } = *template;
         let address = address(node.label(), key);
         let mut attributes = Nesting { blocks: 0 }.body(scope, &node.block.body, &META)?;
+        let before = self.weight.replace(self.weight.get() + attributes.values().map(weight).sum::<usize>());
+        if self.weight.get() > MAX_VALUES {
+            let error = Diagnostic::error(
+                Code::Limit,
+                node.block.header(),
+                format!("the resources of one plan hold more than {MAX_VALUES} values"),
+            );
+            return Err(if before > MAX_VALUES { Errors::default() } else { error.into() });
+        }
         if let Some(schema) = schema {
             let findings;
             (attributes, findings) =
@@ -265,6 +294,11 @@ impl Planner<'_> {
         *attributes = kept;
         (if others.is_empty() { Change::NoChange } else { Change::Update }, others)
     }
+}
+
+fn weight(value: &Value) -> usize {
+    1 + value.unmarked().as_str().map_or(0, |text| text.len() / 64)
+        + value.unmarked().children().map(weight).sum::<usize>()
 }
 
 fn unknown_like(cause: &Value) -> Value {

@@ -56,6 +56,13 @@ fn guess(directory: &Directory<'_>, file: &File) -> Option<Format> {
         _ if text().lines().any(|line| dbmate::marker(line).is_some()) => Format::Dbmate,
         _ if liquibase::is_changelog(text()) => Format::Liquibase,
         _ if golang_migrate::parse_name(&file.name).is_some() => Format::GolangMigrate,
+        // Atlas would run `V1_a.sql`, but it was surely meant for Flyway, which would not.
+        _ if is_migration(&file.name)
+            && file.name.starts_with('V')
+            && directory.find("atlas.sum").is_none() =>
+        {
+            Format::Flyway
+        }
         _ if is_migration(&file.name) => Format::Atlas,
         _ => return None,
     })

@@ -19,3 +19,10 @@ pub fn quote_name(name: &str) -> String {
 pub fn quote_text(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
+
+/// A routine's body in dollar quotes, with a tag that it does not hold.
+pub fn quote_body(body: &str) -> String {
+    let mut tags = (0..).map(|count| format!("${}$", "_".repeat(count)));
+    let tag = tags.find(|tag| !format!("{body}$").contains(tag)).expect("the tags are endless");
+    format!("{tag}{body}{tag}")
+}

@@ -195,6 +195,7 @@ impl From<tokio_postgres::Error> for Fault {
         let notes = [("detail", answer.detail()), ("hint", answer.hint()), ("context", answer.where_())];
         Fault::Sql(Box::new(SqlError {
             message: answer.message().into(),
+            driver_text: format!("ERROR: {} (SQLSTATE {sqlstate})", answer.message()),
             sqlstate: Some(sqlstate.into()),
             // In characters; the caller has the text to turn them into bytes.
             offset: match answer.position() {

@@ -179,7 +179,11 @@ fn cell(text: Option<&str>, ty: Option<&Type>) -> Cell {
     match ty {
         Some(&Type::BOOL) => Cell::Bool(text.into()),
         Some(&Type::NUMERIC) => Cell::Decimal(text.into()),
-        Some(&Type::TIMESTAMP | &Type::TIMESTAMPTZ) => Cell::Timestamp(text.into()),
+        Some(float @ (&Type::FLOAT4 | &Type::FLOAT8)) => {
+            Cell::Float { text: text.into(), is_single: *float == Type::FLOAT4 }
+        }
+        Some(&Type::DATE | &Type::TIMESTAMP) => Cell::Timestamp(text.into()),
+        Some(&Type::TIMESTAMPTZ) => Cell::Instant(text.into()),
         Some(&Type::BYTEA) if let Some(hex) = text.strip_prefix(r"\x") => Cell::Bytes(hex.into()),
         _ => Cell::Text(text.into()),
     }

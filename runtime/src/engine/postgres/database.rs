@@ -1,9 +1,10 @@
-//! One database that planc made.
+//! One database: planc's own, or one that it was given.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use planc_compiler::ir::{Address, Engine, ServerObject, Statement, Which};
+use planc_compiler::schema::Inventory;
 use planc_compiler::syntax::sql::{quote_name, quote_text, tokens};
 use planc_stdlib::secret::Secret;
 use planc_stdlib::url::Url;
@@ -15,10 +16,14 @@ use crate::engine::{Connection, Database, Fault, User};
 use crate::lock;
 use crate::stop::Stop;
 
+const MARK: &str = "(planc runs tests in this database)";
+
 pub struct PostgresDatabase {
     cluster: Arc<Cluster>,
     name: String,
     has_run_scripts: bool,
+    /// It is the user's, so it is never renamed or dropped.
+    is_borrowed: bool,
     /// What a copy does not inherit from its template: the SQL that gives it, before and after
     /// the copy's name. Read when this is frozen.
     properties: Vec<(String, String)>,
@@ -32,6 +37,26 @@ impl PostgresDatabase {
             created.map_err(|fault| fault.while_trying("make the schema that `search_path` names"))?;
         }
         Ok(database)
+    }
+
+    /// The one that the server's URL names.
+    pub fn existing(cluster: &Arc<Cluster>) -> Self {
+        let name = cluster.address.database.clone();
+        PostgresDatabase {
+            cluster: cluster.clone(),
+            name,
+            has_run_scripts: false,
+            is_borrowed: true,
+            properties: Vec::new(),
+        }
+    }
+
+    fn comment(&self) -> Result<String, Fault> {
+        let sql = format!(
+            "SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = {}",
+            quote_text(&self.name)
+        );
+        Ok(self.cluster.admin("read the database's comment", &sql)?.concat().concat())
     }
 
     /// Runs planc's own SQL inside this database.
@@ -52,6 +77,7 @@ impl PostgresDatabase {
             cluster: cluster.clone(),
             name,
             has_run_scripts: false,
+            is_borrowed: false,
             properties: Vec::new(),
         })
     }
@@ -124,6 +150,9 @@ fn set_clause(setting: &str) -> String {
 
 impl Database for PostgresDatabase {
     fn prepare(&mut self, statements: &mut dyn Iterator<Item = &Statement>, user: User) -> Result<(), Fault> {
+        if self.is_borrowed {
+            return Ok(());
+        }
         // A copy has a new name, so the case that gets the original must not see the old one either.
         if std::mem::replace(&mut self.has_run_scripts, user == User::Script) && user != User::Script {
             self.rename(self.cluster.new_name())?;
@@ -141,6 +170,32 @@ impl Database for PostgresDatabase {
                 _ => fault.while_trying("connect to the database"),
             })?;
         Ok(Box::new(PostgresConnection { client, cluster: self.cluster.clone() }))
+    }
+
+    fn inventory(&self, stop: &Stop) -> Result<Inventory, Fault> {
+        super::inventory::read(&self.cluster.connect_admin(&self.address(), stop)?, stop)
+    }
+
+    fn sibling(&self) -> Result<Box<dyn Database>, Fault> {
+        Ok(Box::new(PostgresDatabase::create(&self.cluster)?))
+    }
+
+    fn is_marked(&self) -> Result<bool, Fault> {
+        Ok(self.comment()?.contains(MARK))
+    }
+
+    fn mark(&self) -> Result<(), Fault> {
+        let comment = format!("{} {MARK}", self.comment()?);
+        self.cluster
+            .admin(
+                "mark the database",
+                &format!(
+                    "COMMENT ON DATABASE {} IS {}",
+                    quote_name(&self.name),
+                    quote_text(comment.trim_start())
+                ),
+            )
+            .map(drop)
     }
 
     /// A template with a session in it cannot be copied, so it takes none.
@@ -202,7 +257,9 @@ impl Drop for PostgresDatabase {
     fn drop(&mut self) {
         let force = if self.cluster.major >= 13 { " WITH (FORCE)" } else { "" };
         let object = format!("DATABASE IF EXISTS {}", quote_name(&self.name));
-        if self.cluster.admin("drop a database", &format!("DROP {object}{force}")).is_err() {
+        if !self.is_borrowed
+            && self.cluster.admin("drop a database", &format!("DROP {object}{force}")).is_err()
+        {
             lock(&self.cluster.undropped).push(format!("DATABASE {}", self.name));
         }
     }

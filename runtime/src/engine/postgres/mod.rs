@@ -5,6 +5,7 @@ mod cluster;
 mod connection;
 mod database;
 mod guard;
+mod inventory;
 mod private;
 mod tls;
 
@@ -13,7 +14,9 @@ use std::time::Duration;
 
 use planc_compiler::ir::{self, Address, Target};
 
-use super::{Census, Database, Fault, Server};
+use std::path::Path;
+
+use super::{Access, Census, Database, Fault, Server};
 use crate::lock;
 use crate::stop::{Interrupt, Stop};
 use client::Client;
@@ -66,6 +69,14 @@ impl Server for Postgres {
 
     fn create(&self) -> Result<Box<dyn Database>, Fault> {
         Ok(Box::new(PostgresDatabase::create(&self.cluster)?))
+    }
+
+    fn open_existing(&self, _: Option<&Path>, _: Access) -> Result<Box<dyn Database>, Fault> {
+        if self.cluster.is_private() {
+            self.create()
+        } else {
+            Ok(Box::new(PostgresDatabase::existing(&self.cluster)))
+        }
     }
 
     fn begin_round(&self, changes_server: bool, interrupt: &Interrupt) -> Result<(), Fault> {

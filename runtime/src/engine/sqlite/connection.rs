@@ -135,11 +135,11 @@ fn cell(value: ValueRef<'_>, declared_type: &str) -> Cell {
             Cell::Bool(value.to_string())
         }
         ValueRef::Integer(value) => Cell::Text(value.to_string()),
-        ValueRef::Real(value) => Cell::Decimal(real(value)),
+        ValueRef::Real(value) => Cell::Float { text: real(value), is_single: false },
         ValueRef::Blob(bytes) => Cell::Bytes(hex(bytes)),
         ValueRef::Text(bytes) => {
             let text = String::from_utf8_lossy(bytes).into_owned();
-            if ["datetime", "timestamp"].contains(&declared_type) {
+            if ["date", "datetime", "timestamp"].contains(&declared_type) {
                 Cell::Timestamp(text)
             } else {
                 Cell::Text(text)
@@ -159,18 +159,27 @@ fn real(value: f64) -> String {
 impl From<rusqlite::Error> for Fault {
     fn from(error: rusqlite::Error) -> Self {
         use ErrorCode::*;
-        let (code, message, offset) = match error {
+        let (error, message, offset) = match error {
             rusqlite::Error::SqlInputError { error, msg, offset, .. } => {
-                (error.code, msg, usize::try_from(offset).ok())
+                (error, msg, usize::try_from(offset).ok())
             }
             rusqlite::Error::SqliteFailure(error, message) => {
-                (error.code, message.unwrap_or(error.to_string()), None)
+                (error, message.unwrap_or(error.to_string()), None)
             }
             other => return Fault::Broken(other.to_string()),
         };
-        match code {
+        let category = match error.code {
+            ConstraintViolation => "constraint failed",
+            TypeMismatch => "datatype mismatch",
+            ReadOnly => "attempt to write a readonly database",
+            DatabaseBusy => "database is locked",
+            TooBig => "string or blob too big",
+            _ => "SQL logic error",
+        };
+        let driver_text = format!("{category}: {message} ({})", error.extended_code);
+        match error.code {
             DiskFull | SystemIoFailure | OutOfMemory | DatabaseCorrupt => Fault::Broken(message),
-            _ => Fault::Sql(Box::new(SqlError { message, offset, ..SqlError::default() })),
+            _ => Fault::Sql(Box::new(SqlError { message, driver_text, offset, ..SqlError::default() })),
         }
     }
 }

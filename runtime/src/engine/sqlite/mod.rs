@@ -3,19 +3,25 @@
 mod connection;
 mod functions;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use planc_compiler::ir::{Engine, Settings, Statement};
-use planc_compiler::syntax::sql::tokens;
+use planc_compiler::schema::{Inventory, Item, ItemKind, table_items};
+use planc_compiler::syntax::sql::{Cursor, normal_name, tokens};
+use rusqlite::OpenFlags;
 use rusqlite::backup::Backup;
 use tempfile::TempDir;
 
-use super::{Connection, Database, Fault, Server, User};
+use super::{Access, Connection, Database, Fault, Server, User};
 use crate::lock;
 use crate::stop::Stop;
 use connection::SqliteConnection;
+
+/// `plnc` in ASCII.
+const APPLICATION_ID: i32 = 0x706c_6e63;
 
 pub struct Sqlite {
     pragmas: Arc<Settings>,
@@ -44,6 +50,20 @@ impl Server for Sqlite {
     fn create(&self) -> Result<Box<dyn Database>, Fault> {
         Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), None)?))
     }
+
+    fn open_existing(&self, file: Option<&Path>, access: Access) -> Result<Box<dyn Database>, Fault> {
+        let Some(file) = file else { return self.create() };
+        let flags =
+            if access == Access::Read { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::default() };
+        let keeper = rusqlite::Connection::open_with_flags(file, flags)
+            .map_err(|error| Fault::from(error).while_trying("open the database"))?;
+        Ok(Box::new(SqliteDatabase {
+            keeper: Mutex::new(keeper),
+            name: file.display().to_string(),
+            folder: None,
+            pragmas: self.pragmas.clone(),
+        }))
+    }
 }
 
 impl SqliteDatabase {
@@ -56,6 +76,11 @@ impl SqliteDatabase {
         let keeper = rusqlite::Connection::open(&name)
             .map_err(|error| Fault::from(error).while_trying("make a database"))?;
         Ok(SqliteDatabase { keeper: Mutex::new(keeper), name, folder, pragmas })
+    }
+
+    fn application_id(&self) -> Result<i32, Fault> {
+        let id = lock(&self.keeper).pragma_query_value(None, "application_id", |row| row.get(0));
+        id.map_err(|error| Fault::from(error).while_trying("read the database"))
     }
 
     fn copy(&self, folder: Option<TempDir>) -> Result<Self, Fault> {
@@ -82,7 +107,7 @@ impl Database for SqliteDatabase {
                 .next()
                 .is_some_and(|verb| verb.is_any(&["attach", "vacuum"]))
         };
-        if self.folder.is_none()
+        if self.name.starts_with("file:")
             && (user == (User::Case { shares_its_url: true })
                 || Iterator::find(&mut statements, names_a_file).is_some())
         {
@@ -96,6 +121,47 @@ impl Database for SqliteDatabase {
     fn connect(&self, _: &Stop) -> Result<Box<dyn Connection>, Fault> {
         let connection = SqliteConnection::open(&self.name, &self.pragmas);
         Ok(Box::new(connection.map_err(|error| Fault::from(error).while_trying("open the database"))?))
+    }
+
+    fn inventory(&self, _: &Stop) -> Result<Inventory, Fault> {
+        let sql = "SELECT s.type, s.name, s.tbl_name, s.sql FROM sqlite_schema s
+WHERE s.sql IS NOT NULL AND s.name NOT GLOB 'sqlite_*' AND s.name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')
+ORDER BY instr('table index view trigger', s.type), s.rowid";
+        let items = |row: &rusqlite::Row<'_>| {
+            let [kind, name, table, sql]: [String; 4] = [row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?];
+            let (kind, [own, table]) =
+                (ItemKind::named(&kind), [&name, &table].map(|name| normal_name(&name.to_ascii_lowercase())));
+            let facts = vec![
+                Cursor::new(&tokens(&sql, Engine::Sqlite).collect::<Vec<_>>(), Engine::Sqlite).normalized(),
+            ];
+            let table = if kind == ItemKind::View { String::new() } else { table };
+            Ok(if kind == ItemKind::Table {
+                table_items(&name, &sql)
+            } else {
+                vec![Item { kind, table, name: own, sql, facts }]
+            })
+        };
+        let read =
+            || lock(&self.keeper).prepare(sql)?.query_map([], items)?.collect::<rusqlite::Result<Vec<_>>>();
+        Ok(Inventory(
+            read().map_err(|error| Fault::from(error).while_trying("read the database's schema"))?.concat(),
+        ))
+    }
+
+    fn sibling(&self) -> Result<Box<dyn Database>, Fault> {
+        Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), None)?))
+    }
+
+    fn is_marked(&self) -> Result<bool, Fault> {
+        Ok(self.application_id()? == APPLICATION_ID)
+    }
+
+    /// Another application's id stays.
+    fn mark(&self) -> Result<(), Fault> {
+        if self.application_id()? == 0 {
+            lock(&self.keeper).pragma_update(None, "application_id", APPLICATION_ID)?;
+        }
+        Ok(())
     }
 
     fn fork(&self) -> Result<Box<dyn Database>, Fault> {

@@ -2,7 +2,6 @@
 
 use planc_stdlib::{Capsule, Number, Type, Value, convert};
 
-use super::objects::ObjectKind;
 use super::types::{TYPE, takes_bare_literals};
 use super::{Document, comment, text};
 use crate::diagnostic::{Code, Diagnostic};
@@ -25,12 +24,10 @@ impl Document<'_> {
     pub(super) fn column(&self, block: Reader<'_>) -> Option<Column> {
         let shape = COLUMN[self.engine as usize];
         let block = block.check_tolerating(shape, &INERT);
-        let ty = self.column_type(block);
+        let ty = self.type_at(block, "type");
         let is_nullable = block.flag("null");
         let mut values = [
-            block
-                .value("default", &Type::Any)
-                .and_then(|default| self.default(block, &default, ty.as_deref()?)),
+            self.default(block, ty.as_deref().unwrap_or_default()).map(ColumnValue::Default),
             self.generated(block),
             block.block("identity").map(|identity| identity_of(identity.check(IDENTITY))),
             (self.engine == Engine::Sqlite && block.flag("auto_increment"))
@@ -63,11 +60,14 @@ impl Document<'_> {
         })
     }
 
-    fn column_type(&self, block: Reader<'_>) -> Option<String> {
-        let Spanned { value, span } = block.value("type", &Type::Any)?;
+    pub(super) fn type_at(&self, block: Reader<'_>, attribute: &str) -> Option<String> {
+        let Spanned { value, span } = block.value(attribute, &Type::Any)?;
         match (&value, self.objects.referent(&value)) {
             (Value::Capsule(Capsule { kind: TYPE | Capsule::SQL, text }), _) => Some(text.to_string()),
-            (_, Some(object)) if matches!(object.kind, ObjectKind::Enum | ObjectKind::Table) => {
+            (_, Some(object))
+                if ["enum", "domain", "composite", "range", "table", "view", "materialized"]
+                    .contains(&object.kind) =>
+            {
                 Some(self.name(object).to_string())
             }
             _ => {
@@ -84,13 +84,10 @@ impl Document<'_> {
         }
     }
 
-    fn default(&self, block: Reader<'_>, default: &Spanned<Value>, ty: &str) -> Option<ColumnValue> {
+    pub(super) fn default(&self, block: Reader<'_>, ty: &str) -> Option<String> {
+        let default = block.value("default", &Type::Any)?;
         if let Value::Capsule(Capsule { kind: Capsule::SQL, text }) = &default.value {
-            return Some(ColumnValue::Default(if self.engine == Engine::Sqlite {
-                format!("({text})")
-            } else {
-                text.to_string()
-            }));
+            return Some(if self.engine == Engine::Sqlite { format!("({text})") } else { text.to_string() });
         }
         let literal = convert::to_text(&default.value)
             .map_err(|message| Diagnostic::error(Code::TypeMismatch, default.span, message));
@@ -101,11 +98,7 @@ impl Document<'_> {
             && tokens(&literal, self.engine)
                 .next()
                 .is_some_and(|token| token.kind == Kind::String && token.text == &*literal);
-        Some(ColumnValue::Default(if is_bare || is_quoted {
-            literal.to_string()
-        } else {
-            quote_text(&literal)
-        }))
+        Some(if is_bare || is_quoted { literal.to_string() } else { quote_text(&literal) })
     }
 
     fn generated(&self, column: Reader<'_>) -> Option<ColumnValue> {

@@ -2,7 +2,7 @@
 
 use planc_stdlib::{Capsule, Type, Value};
 
-use super::objects::{Object, ObjectKind};
+use super::objects::Object;
 use super::{Document, comment, keyword, text};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Reader, Shape};
@@ -95,8 +95,7 @@ impl Document<'_> {
         if targets.is_empty() || block.list("columns").is_some_and(|own| own.len() != targets.len()) {
             refuse("`columns` and `ref_columns` must name the same number of columns, and at least one");
         }
-        let parent =
-            self.objects.table_of(self.objects.expect(block, targets.first()?, ObjectKind::Column)?)?;
+        let parent = self.objects.table_of(self.objects.expect(block, targets.first()?, &["column"])?)?;
         Some(ForeignKey {
             columns,
             table: self.name(parent),
@@ -117,10 +116,7 @@ impl Document<'_> {
         let mut storage = Vec::from_iter(
             block.integer("page_per_range").map(|pages| ("pages_per_range".into(), pages.to_string())),
         );
-        if let Some(parameters) = block.block("storage_params") {
-            let names = parameters.block.body.attributes.iter().map(|parameter| &parameter.name.value);
-            storage.extend(names.filter_map(|name| Some((name.clone(), text(parameters, name)?))));
-        }
+        storage.extend(super::settings(block, "storage_params"));
         Key {
             parts: self.key_parts(table, block, "on"),
             method,
@@ -178,9 +174,9 @@ impl Document<'_> {
     }
 
     /// The names of the columns that an attribute refers to, all of which must be `table`'s.
-    fn columns(&self, table: &Object, block: Reader<'_>, attribute: &str) -> Vec<String> {
+    pub(super) fn columns(&self, table: &Object, block: Reader<'_>, attribute: &str) -> Vec<String> {
         let name = |reference: Spanned<Value>| {
-            let column = self.objects.expect(block, &reference, ObjectKind::Column)?;
+            let column = self.objects.expect(block, &reference, &["column"])?;
             if !self.objects.table_of(column).is_some_and(|own| std::ptr::eq(own, table)) {
                 let message = format!("this is not a column of table `{}`", table.name);
                 block.session.report(Diagnostic::error(Code::InvalidValue, reference.span, message));

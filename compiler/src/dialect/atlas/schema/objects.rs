@@ -5,20 +5,38 @@ use std::collections::BTreeMap;
 
 use planc_stdlib::{Type, Value};
 
-use crate::diagnostic::{Code, Diagnostic, Errors};
+use crate::diagnostic::{Code, Diagnostic, Errors, join_names};
 use crate::eval::{Eval, Names, Path, Reader, Resolved, Scope};
 use crate::source::{Span, Spanned};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ObjectKind {
-    Schema,
-    Table,
-    Column,
-    Enum,
+/// The blocks that a reference can name. Those from `function` on may share a label.
+pub const KINDS: [&str; 18] = [
+    "schema",
+    "table",
+    "view",
+    "materialized",
+    "partition",
+    "enum",
+    "domain",
+    "composite",
+    "range",
+    "sequence",
+    "extension",
+    "role",
+    "user",
+    "function",
+    "procedure",
+    "aggregate",
+    "trigger",
+    "policy",
+];
+
+fn may_repeat(kind: &str) -> bool {
+    KINDS.iter().skip_while(|known| **known != "function").any(|known| *known == kind)
 }
 
 pub struct Object {
-    pub kind: ObjectKind,
+    pub kind: &'static str,
     /// In the database, which the label need not be.
     pub name: String,
     pub span: Span,
@@ -43,25 +61,19 @@ pub struct Objects {
     is_partial: bool,
 }
 
-impl ObjectKind {
-    fn word(self) -> &'static str {
-        ["schema", "table", "column", "enum"][self as usize]
-    }
-}
-
 impl Objects {
     pub fn new(is_partial: bool) -> Self {
         Objects { index: OnceCell::new(), is_partial }
     }
 
     /// Gives every block its object, so that references may point forward.
-    pub fn declare<'r>(&self, blocks: Vec<(ObjectKind, Reader<'r>)>) -> Vec<(&Object, Reader<'r>)> {
+    pub fn declare<'r>(&self, blocks: Vec<(&'static str, Reader<'r>)>) -> Vec<(&Object, Reader<'r>)> {
         let mut index = Index::default();
         let mut declared = Vec::new();
         for (kind, block) in blocks {
             let Some(id) = index.add(kind, block, None) else { continue };
             for column in block.blocks("column") {
-                index.add(ObjectKind::Column, column, Some(id));
+                index.add("column", column, Some(id));
             }
             declared.push((id, block));
         }
@@ -77,10 +89,9 @@ impl Objects {
             }
         }
         let index = self.index.get_or_init(|| index);
-        for (id, block) in declared.iter().filter(|(id, _)| index.objects[*id].kind != ObjectKind::Schema) {
-            let schema = block
-                .value("schema", &Type::Any)
-                .and_then(|value| self.expect(*block, &value, ObjectKind::Schema));
+        for (id, block) in declared.iter().filter(|(id, _)| index.objects[*id].kind != "schema") {
+            let schema =
+                block.value("schema", &Type::Any).and_then(|value| self.expect(*block, &value, &["schema"]));
             schema.map(|schema| index.objects[*id].namespace.set(schema.name.clone()));
         }
         declared.into_iter().map(|(id, block)| (&index.objects[id], block)).collect()
@@ -92,13 +103,22 @@ impl Objects {
         self.index.get()?.objects.get(capsule.text.parse::<usize>().ok()?)
     }
 
-    pub fn expect(&self, block: Reader<'_>, value: &Spanned<Value>, kind: ObjectKind) -> Option<&Object> {
-        block.session.accept(self.referent(&value.value).filter(|object| object.kind == kind).ok_or_else(
-            || {
-                let message = format!("expected a reference to a {0}, such as `{0}.<name>`", kind.word());
+    pub fn expect(&self, block: Reader<'_>, value: &Spanned<Value>, kinds: &[&str]) -> Option<&Object> {
+        block.session.accept(
+            self.referent(&value.value).filter(|object| kinds.contains(&object.kind)).ok_or_else(|| {
+                let message = format!(
+                    "expected a reference to {}, such as `{}.<name>`",
+                    join_names(kinds, "or"),
+                    kinds[0]
+                );
                 Diagnostic::error(Code::TypeMismatch, value.span, message)
-            },
-        ))
+            }),
+        )
+    }
+
+    /// The object that an attribute refers to.
+    pub fn at(&self, block: Reader<'_>, attribute: &str, kinds: &[&str]) -> Option<&Object> {
+        self.expect(block, &block.value(attribute, &Type::Any)?, kinds)
     }
 
     pub fn table_of(&self, column: &Object) -> Option<&Object> {
@@ -129,8 +149,7 @@ impl Objects {
             .find_map(|length| Some((&index.objects[*index.by_address.get(&address(length))?], length)));
         match found {
             Some((object, length))
-                if object.kind == ObjectKind::Table
-                    && path.get(length).is_some_and(|next| next.value == "column") =>
+                if object.table.is_none() && path.get(length).is_some_and(|next| next.value == "column") =>
             {
                 self.follow(Some(object), &path[length..])
                     .map(|rest| Resolved { length: length + rest.length, ..rest })
@@ -164,20 +183,16 @@ impl Objects {
 }
 
 impl Index {
-    fn add(&mut self, kind: ObjectKind, block: Reader<'_>, table: Option<usize>) -> Option<usize> {
-        let is_qualified =
-            matches!(kind, ObjectKind::Table | ObjectKind::Enum) && block.block.labels.len() == 2;
+    fn add(&mut self, kind: &'static str, block: Reader<'_>, table: Option<usize>) -> Option<usize> {
+        let is_qualified = !["schema", "column"].contains(&kind) && block.block.labels.len() == 2;
         let labels = if is_qualified { &block.block.labels[..] } else { block.labels(["name"])? };
         let mut address = table.map(|table| self.objects[table].address.clone()).unwrap_or_default();
-        address.push(kind.word().into());
+        address.push(kind.into());
         address.extend(labels.iter().map(|label| label.value.clone()));
         let (id, span, label) = (self.objects.len(), block.block.header(), &labels[labels.len() - 1].value);
-        if let Some(&first) = self.by_address.get(&address) {
-            let error = Diagnostic::error(
-                Code::Duplicate,
-                span,
-                format!("{} `{label}` is defined twice", kind.word()),
-            );
+        if let Some(&first) = self.by_address.get(&address).filter(|_| !may_repeat(kind)) {
+            let error =
+                Diagnostic::error(Code::Duplicate, span, format!("{} `{label}` is defined twice", kind));
             block.session.report(error.related(self.objects[first].span, "first defined here"));
             return None;
         }
@@ -190,11 +205,12 @@ impl Index {
 
 impl Names for Objects {
     fn resolve(&self, path: &Path<'_>, _: &Scope<'_>) -> Option<Eval<Resolved>> {
-        self.roots().contains(&path[0].value).then(|| self.follow(None, path))
+        // On its own, `trigger` is a type.
+        (path.len() > 1 && KINDS.contains(&path[0].value)).then(|| self.follow(None, path))
     }
 
     fn roots(&self) -> Vec<&str> {
-        vec!["schema", "table", "enum"]
+        KINDS.to_vec()
     }
 }
 

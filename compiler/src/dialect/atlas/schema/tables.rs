@@ -1,9 +1,10 @@
 //! `table` blocks.
 
 use super::objects::{Object, OwnColumns};
-use super::{Document, comment, keyword};
+use super::{Document, clause, comment, keyword, settings, text};
 use crate::eval::{Reader, Shape};
 use crate::schema::{Table, TableKind, TableOptions};
+use crate::syntax::sql::{quote_name, quote_text};
 
 const TABLE: [Shape; 2] = [
     Shape {
@@ -11,8 +12,8 @@ const TABLE: [Shape; 2] = [
         blocks: "column primary_key foreign_key index check",
     },
     Shape {
-        attributes: "schema* name comment unlogged depends_on renamed_from",
-        blocks: "column primary_key foreign_key index check unique exclude partition row_security",
+        attributes: "schema* name comment unlogged depends_on renamed_from access_method replica_identity",
+        blocks: "column primary_key foreign_key index check unique exclude partition row_security storage_params",
     },
 ];
 const PARTITION: Shape = Shape { attributes: "type* columns", blocks: "by" };
@@ -23,8 +24,17 @@ impl Document<'_> {
         let columns = OwnColumns { objects: self.objects, table: object };
         let scope = block.scope.with(&columns);
         let block = self.check(Reader { scope: &scope, ..block }, TABLE);
-        // Tables need no order among themselves, but a dangling reference is a mistake.
-        block.list("depends_on");
+        let method = match block.expr("access_method").and_then(|method| method.as_bare_word()) {
+            Some(word) => Some(word.to_lowercase()),
+            None => text(block, "access_method"),
+        };
+        let storage = settings(block, "storage_params")
+            .into_iter()
+            .map(|(name, value)| format!("{} = {}", quote_name(&name), quote_text(&value)))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let extra = clause(" USING ", method.as_deref().map(quote_name))
+            + &clause(" WITH ", (!storage.is_empty()).then(|| format!("({storage})")));
         block.block("primary_key");
 
         let security = block.block("row_security").map(|security| security.check(ROW_SECURITY));
@@ -52,7 +62,7 @@ impl Document<'_> {
                 partitioning,
                 has_row_security: security.is_some_and(|security| security.flag("enabled")),
                 forces_row_security: security.is_some_and(|security| security.flag("enforced")),
-                extra: String::new(),
+                extra,
             },
             comment: comment(block),
             ..Table::new(self.name(object), object.span, TableKind::Table)

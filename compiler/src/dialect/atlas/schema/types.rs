@@ -17,7 +17,8 @@ const POSTGRES_OTHERS: &str = "money text varchar character_varying char charact
     inet cidr macaddr macaddr8 point line lseg box path polygon circle \
     int4range int8range numrange tsrange tstzrange daterange \
     int4multirange int8multirange nummultirange tsmultirange tstzmultirange datemultirange \
-    oid name regclass regcollation regconfig regdictionary regnamespace regoper regoperator regproc regprocedure regrole regtype";
+    oid name regclass regcollation regconfig regdictionary regnamespace regoper regoperator regproc regprocedure regrole regtype \
+    any anyelement anyarray anynonarray anyenum internal record trigger event_trigger void unknown";
 const SQLITE_NUMBERS: &str = "integer int tinyint smallint mediumint bigint unsigned_big_int int2 int8 uint64 \
     double double_precision float real numeric decimal bool boolean";
 const SQLITE_OTHERS: &str = "text clob blob character varchar varying_character nchar native_character nvarchar \
@@ -43,7 +44,12 @@ impl Types {
     fn spell(&self, name: &str, parameters: &[String]) -> Option<Value> {
         self.names().find(|known| *known == name)?;
         let is_interval = POSTGRES_INTERVALS.split_whitespace().any(|field| field == name);
-        let mut sql = format!("{}{}", if is_interval { "interval " } else { "" }, name.replace('_', " "));
+        let words = match name {
+            "event_trigger" => name.into(),
+            "any" => "\"any\"".into(),
+            _ => name.replace('_', " "),
+        };
+        let mut sql = format!("{}{words}", if is_interval { "interval " } else { "" });
         // Atlas drops the parameters on SQLite, where they would mean nothing.
         if !parameters.is_empty() && self.0 == Engine::Postgres {
             sql += &format!("({})", parameters.join(", "));

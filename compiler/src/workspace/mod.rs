@@ -2,24 +2,27 @@
 //!
 //! Each part is worked out when a case first needs it. `None` is a mistake that has been reported.
 
+pub mod desired;
+mod ledger;
+mod location;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use planc_stdlib::url::{Url, decode};
-
-use super::config::Config;
-use super::dev::{self, DevDatabase};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::host::{PathKind, resolve};
-use crate::ir::{Engine, Route, Script, ScriptKind, Subject, Suite, TargetId};
+use crate::dialect::atlas::dev::{self, DevDatabase};
+use crate::dialect::atlas::{Config, Source};
+use crate::ir::{Borrowed, Engine, Route, Script, ScriptKind, Subject, Suite, TargetId};
 use crate::migrations::{self, Deployment, History};
-use crate::options::{Format, Kind, Options};
+use crate::options::{Kind, Options};
 use crate::project::Project;
 use crate::session::Session;
-use crate::source::{Span, Spanned};
+use crate::source::Span;
 use crate::syntax::sql;
 use crate::target;
+use ledger::Ledgers;
+pub use location::{Location, Origin};
 
 pub struct Workspace<'a> {
     pub session: &'a Session<'a>,
@@ -31,7 +34,11 @@ pub struct Workspace<'a> {
     schema: Option<Option<Route>>,
     history: Option<Option<Rc<History>>>,
     /// The schemas that have been read, by where they lie.
-    pub schemas: HashMap<Vec<(PathBuf, Option<String>)>, Option<Route>>,
+    schemas: HashMap<Vec<String>, Option<Route>>,
+    /// Where a schema that has been read declares a role or a grant.
+    pub security: Option<Span>,
+    pub is_security_checked: bool,
+    ledgers: Ledgers,
     directories: HashMap<PathBuf, Option<Rc<History>>>,
 }
 
@@ -40,17 +47,6 @@ pub struct Database {
     pub target: TargetId,
     pub engine: Engine,
     pub baseline: Route,
-}
-
-/// A `file://` URL or a plain path, resolved.
-pub struct Location {
-    pub path: PathBuf,
-    pub format: Option<Format>,
-    /// The URL says that it is a migration directory.
-    pub is_history: bool,
-    pub version: Option<String>,
-    /// `None` for a flag or a convention.
-    pub span: Option<Span>,
 }
 
 impl<'a> Workspace<'a> {
@@ -72,6 +68,9 @@ impl<'a> Workspace<'a> {
             history: None,
             directories: HashMap::new(),
             schemas: HashMap::new(),
+            security: None,
+            is_security_checked: false,
+            ledgers: Ledgers::default(),
         }
     }
 
@@ -104,11 +103,9 @@ impl<'a> Workspace<'a> {
             self.history(None);
         }
         self.directory(&Location {
-            path: path.to_owned(),
             format: self.options.dir_format,
             is_history: true,
-            version: None,
-            span: None,
+            ..Location::file(path.to_owned(), None)
         });
     }
 
@@ -121,9 +118,10 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    fn schema(&mut self, needed_at: Option<Span>) -> Option<Route> {
+    pub fn schema(&mut self, needed_at: Option<Span>) -> Option<Route> {
         if self.schema.is_none() {
-            self.schema = Some(super::desired::load(self, needed_at));
+            let route = desired::load(self, needed_at);
+            self.schema = Some(route.or_else(|| desired::unanswered(self)));
         }
         self.schema.clone()?
     }
@@ -138,27 +136,35 @@ impl<'a> Workspace<'a> {
     fn load_database(&mut self) -> Option<Database> {
         let Options { engine: choice, dev_url, .. } = self.options;
         let here = self.session.host.current_folder();
+        if let Some(url) = &self.options.database_url {
+            return self.borrow_database(url);
+        }
         let configured = match (dev_url, self.config) {
             (Some(url), _) => Some(dev::read(self.session, None, url, None, here)?),
             (_, Some(config)) if config.is_broken => return None,
-            (_, Some(config)) if let Some(urls) = config.urls("dev") => match &urls?[..] {
-                // `getenv` of a variable that is not set.
-                [url] if url.value.is_empty() && (choice.is_some() || self.options.is_thorough) => None,
-                [url] => Some(dev::read(
-                    self.session,
-                    self.config,
-                    &url.value,
-                    Some(url.span),
-                    &self.project.folder,
-                )?),
-                _ => {
-                    return self.refuse(
-                        Code::InvalidValue,
-                        config.read_env(|env| Some(env.span("dev"))),
-                        "`dev` must be one URL",
-                    );
+            (_, Some(config))
+                if let Some(urls) =
+                    config.urls("dev").filter(|urls| urls.is_some() || !self.session.is_waiting()) =>
+            {
+                match &urls?[..] {
+                    // `getenv` of a variable that is not set.
+                    [url] if url.value.is_empty() && (choice.is_some() || self.options.is_thorough) => None,
+                    [url] => Some(dev::read(
+                        self.session,
+                        self.config,
+                        &url.value,
+                        Some(url.span),
+                        &self.project.folder,
+                    )?),
+                    _ => {
+                        return self.refuse(
+                            Code::InvalidValue,
+                            config.read_env(|env| Some(env.span("dev"))),
+                            "`dev` must be one URL",
+                        );
+                    }
                 }
-            },
+            }
             _ => None,
         };
         let (configured, baseline) =
@@ -197,6 +203,27 @@ impl<'a> Workspace<'a> {
         })
     }
 
+    fn borrow_database(&mut self, url: &str) -> Option<Database> {
+        let database = match target::parse_existing(url, self.session.host) {
+            Ok(database) => database,
+            Err(message) => {
+                return self.refuse(
+                    Code::Usage,
+                    None,
+                    &format!("in `--db-url`: {}", message.replace("dev URL", "URL")),
+                );
+            }
+        };
+        let engine = database.target.engine();
+        if self.options.engine.is_some_and(|choice| choice.engine != engine) {
+            return self.refuse(Code::Usage, None, "`--engine` and `--db-url` ask for different databases");
+        }
+        let target = self.suite.add_target(database.target.clone());
+        self.suite.borrowed =
+            Some(Borrowed { target, database, may_hold_tables: self.options.reuses_database });
+        Some(Database { target, engine, baseline: Route::default() })
+    }
+
     /// The project's migration directory.
     pub fn history(&mut self, needed_at: Option<Span>) -> Option<Rc<History>> {
         if self.history.is_none() {
@@ -230,97 +257,39 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn directory(&mut self, location: &Location) -> Option<Rc<History>> {
+        let (path, template_data) = match &location.origin {
+            Origin::File => (location.path.clone(), None),
+            Origin::Block(address)
+                if let (Source::TemplateFolder { path, data }, _) = self.config?.data_source(address)? =>
+            {
+                (path, Some(data))
+            }
+            _ => return self.refuse(Code::InvalidValue, location.span, "this is not a migration directory"),
+        };
         if let Some(known) = self.directories.get(&location.path) {
             return known.clone();
         }
         let deployment = Deployment {
             engine: self.database()?.engine,
             format: location.format,
+            template_data,
+            is_for_ptah: self.options.test_folder.is_some(),
             tx_mode: self.options.tx_mode.or_else(|| self.config?.tx_mode()).unwrap_or_default(),
             variables: &self.options.variables,
             skips_foreign: self.options.allowed.contains(&Code::ForeignMigration),
         };
-        let history = migrations::load(self.session, &location.path, location.span, &deployment, self.suite)
+        let session = self.session;
+        let tolerated = self.options.tolerates_checksums.then_some(Code::ChecksumMismatch);
+        let history = session
+            .tolerating(tolerated, || {
+                migrations::load(session, &path, location.span, &deployment, self.suite)
+            })
             .map(Rc::new);
         self.directories.insert(location.path.clone(), history.clone());
         let history = history?;
         let ups = history.ups(self.suite);
         self.rehearse(ups.into_iter().chain(history.downs().filter(|_| self.options.is_thorough)));
         Some(history)
-    }
-
-    /// The places that a flag names, or else the first of the env's attributes that is set.
-    pub fn locations(&self, flag: &[String], attributes: &[&str]) -> Option<Vec<Location>> {
-        let configured = |attribute: &str| self.config?.urls(attribute);
-        let in_project = |urls: Vec<Spanned<String>>| -> Option<Vec<Location>> {
-            urls.iter().map(|url| self.locate(&self.project.folder, &url.value, Some(url.span))).collect()
-        };
-        if flag.is_empty() {
-            let is_unknown = self.config.is_some_and(|config| config.is_broken);
-            return attributes
-                .iter()
-                .find_map(|attribute| configured(attribute))
-                .map_or((!is_unknown).then(Vec::new), |urls| in_project(urls?));
-        }
-        let of_flag = |written: &String| match written.strip_prefix("env://") {
-            Some(attribute) if let Some(urls) = configured(attribute) => in_project(urls?),
-            Some(attribute) => {
-                self.refuse(Code::Usage, None, &format!("the env has no attribute `{attribute}`"))
-            }
-            None => Some(vec![self.locate(self.session.host.current_folder(), written, None)?]),
-        };
-        Some(flag.iter().map(of_flag).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-    }
-
-    pub fn convention(&self, name: &str) -> Option<Location> {
-        let path = self.project.folder.join(name);
-        self.session.host.kind(&path).map(|_| Location {
-            path,
-            format: None,
-            is_history: false,
-            version: None,
-            span: None,
-        })
-    }
-
-    pub fn locate(&self, base: &Path, written: &str, span: Option<Span>) -> Option<Location> {
-        let mut location =
-            Location { path: resolve(base, written), format: None, is_history: false, version: None, span };
-        if let Some(url) = Url::parse(written) {
-            if url.scheme != "file" {
-                return self.refuse(
-                    Code::Unsupported,
-                    span,
-                    &format!("planc reads schemas and migrations from `file://`, not `{}://`", url.scheme),
-                );
-            }
-            location.path =
-                resolve(base, decode(written["file://".len()..].split('?').next().unwrap_or_default()));
-            for (key, value) in url.parameters() {
-                location.is_history = true;
-                match key.as_str() {
-                    "format" => match Format::parse(&value) {
-                        Ok(format) => location.format = format,
-                        Err(message) => {
-                            return self.refuse(
-                                Code::InvalidValue,
-                                span,
-                                &format!("there is no format `{value}`: {message}"),
-                            );
-                        }
-                    },
-                    "version" => location.version = Some(value),
-                    _ => {
-                        return self.refuse(
-                            Code::InvalidValue,
-                            span,
-                            &format!("a `file://` URL has no parameter `{key}`"),
-                        );
-                    }
-                }
-            }
-        }
-        self.session.accept(self.session.find(&location.path, span)).map(|_: PathKind| location)
     }
 
     /// The project, in words for a message.

@@ -1,0 +1,146 @@
+//! A live database's schema in its engine's own words, and how two of them differ.
+//!
+//! Only the engine knows that `int` is `integer`, or that `a IN (1)` is `a = 1`. So schemas are
+//! compared as it reports them, whichever language made them.
+
+use std::collections::HashMap;
+use std::fmt;
+
+/// In an order in which the items can be made.
+#[derive(Clone, Debug, Default)]
+pub struct Inventory(pub Vec<Item>);
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub kind: ItemKind,
+    /// The table that it is part of, as SQL names it; otherwise empty.
+    pub table: String,
+    /// As SQL names it.
+    pub name: String,
+    /// What makes it: a statement, or for a column, and for SQLite's constraints, a part of one.
+    pub sql: String,
+    /// What is compared. For a column: its type, whether it is `NOT NULL`, its default, and the rest.
+    pub facts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ItemKind {
+    Schema,
+    Extension,
+    Enum,
+    Type,
+    Sequence,
+    Routine,
+    Table,
+    Column,
+    View,
+    MaterializedView,
+    PrimaryKey,
+    Constraint,
+    Index,
+    Trigger,
+    Policy,
+    /// A comment, a sequence's owner or a switch of row security. Its statement can run again.
+    Setting,
+    /// What planc cannot make. Its name says what it is.
+    Other,
+}
+
+pub enum Difference<'a> {
+    Lost(&'a Item),
+    Added(&'a Item),
+    Changed { before: &'a Item, after: &'a Item },
+}
+
+impl ItemKind {
+    const ALL: [(ItemKind, &'static str); 17] = {
+        use ItemKind::*;
+        [
+            (Schema, "schema"),
+            (Extension, "extension"),
+            (Enum, "enum"),
+            (Type, "type"),
+            (Sequence, "sequence"),
+            (Routine, "routine"),
+            (Table, "table"),
+            (Column, "column"),
+            (View, "view"),
+            (MaterializedView, "materialized view"),
+            (PrimaryKey, "primary key"),
+            (Constraint, "constraint"),
+            (Index, "index"),
+            (Trigger, "trigger"),
+            (Policy, "policy"),
+            (Setting, "setting"),
+            (Other, "other"),
+        ]
+    };
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    pub fn named(name: &str) -> ItemKind {
+        Self::ALL.iter().find(|(_, known)| *known == name).map_or(ItemKind::Other, |(kind, _)| *kind)
+    }
+}
+
+impl Item {
+    /// A table has one primary key, whatever it is called.
+    fn identity(&self) -> (ItemKind, &str, &str) {
+        (self.kind, &self.table, if self.kind == ItemKind::PrimaryKey { "" } else { &self.name })
+    }
+
+    /// Whether it is, or is part of, a table in which a migration tool keeps its records.
+    fn is_bookkeeping(&self) -> bool {
+        let table = if self.kind == ItemKind::Table { &self.name } else { &self.table };
+        ["schema_migrations", "schema_seeds"].contains(&table.rsplit('.').next().unwrap_or_default())
+    }
+}
+
+impl Inventory {
+    /// What is lost, and then the rest in the order of `after`. The order of columns is no difference.
+    pub fn differences<'a>(&'a self, after: &'a Inventory) -> Vec<Difference<'a>> {
+        let index = |inventory: &'a Inventory| {
+            inventory.0.iter().map(|item| (item.identity(), item)).collect::<HashMap<_, _>>()
+        };
+        let (old, new) = (index(self), index(after));
+        let lost = self.0.iter().filter(|item| !new.contains_key(&item.identity())).map(Difference::Lost);
+        let others = after.0.iter().filter_map(|after| match old.get(&after.identity()) {
+            None => Some(Difference::Added(after)),
+            Some(before) => (before.facts != after.facts).then_some(Difference::Changed { before, after }),
+        });
+        lost.chain(others).collect()
+    }
+
+    /// The SQL that makes it all, or what planc cannot make.
+    pub fn to_sql(&self) -> Result<String, Vec<&str>> {
+        let others: Vec<&str> = self
+            .0
+            .iter()
+            .filter(|item| item.kind == ItemKind::Other)
+            .map(|item| item.name.as_str())
+            .collect();
+        let is_statement = |item: &&Item| {
+            ["CREATE ", "ALTER ", "COMMENT "].iter().any(|verb| item.sql.starts_with(verb))
+                && item.kind != ItemKind::Column
+        };
+        let statements = self.0.iter().filter(is_statement).filter(|item| !item.is_bookkeeping());
+        // A definition may end in a comment.
+        let ended =
+            |item: &Item| format!("{}{};\n", item.sql, if item.sql.contains("--") { "\n" } else { "" });
+        if others.is_empty() { Ok(statements.map(ended).collect()) } else { Err(others) }
+    }
+}
+
+/// "index `x` on `t`"
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            ItemKind::Setting | ItemKind::Other => return f.write_str(&self.name),
+            ItemKind::PrimaryKey => f.write_str("the primary key")?,
+            kind => write!(f, "{} `{}`", kind.name(), self.name)?,
+        }
+        if self.table.is_empty() { Ok(()) } else { write!(f, " on `{}`", self.table) }
+    }
+}

@@ -1,0 +1,40 @@
+//! Reads a database's schema from its catalog.
+
+use std::collections::HashMap;
+
+use planc_compiler::schema::{Inventory, Item, ItemKind, Need, order};
+
+use super::client::Client;
+use crate::engine::Fault;
+use crate::stop::Stop;
+
+pub fn read(client: &Client, stop: &Stop) -> Result<Inventory, Fault> {
+    // Compiling this query to machine code would take far longer than running it.
+    let sql = concat!(
+        "SET search_path = ''; SET jit = off; SET default_transaction_read_only = on;\n",
+        include_str!("inventory.sql")
+    );
+    let rows = client.rows(sql, stop).map_err(|fault| fault.while_trying("read the database's schema"))?;
+    let mut places = HashMap::new();
+    for (at, row) in rows.iter().enumerate().filter(|(_, row)| !row[5].is_empty()) {
+        places.entry(row[5].as_str()).or_insert(at);
+    }
+    // A column has its table's key, so it needs the table and whatever that needs.
+    let needs = |row: &Vec<String>| {
+        row[6]
+            .split(' ')
+            .chain([&*row[5]])
+            .filter_map(|key| Some(Need { of: *places.get(key)?, is_sure: true }))
+            .collect()
+    };
+    let item = |row: &Vec<String>| Item {
+        kind: ItemKind::named(&row[0]),
+        table: row[1].clone(),
+        name: row[2].clone(),
+        sql: row[3].clone(),
+        facts: row[4].split('\x1f').map(String::from).collect(),
+    };
+    Ok(Inventory(
+        order(&rows.iter().map(needs).collect::<Vec<_>>()).into_iter().map(|at| item(&rows[at])).collect(),
+    ))
+}

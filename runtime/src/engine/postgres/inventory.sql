@@ -1,0 +1,146 @@
+-- Every object of a database's schema. The search path is empty, so all names come qualified.
+-- A row is: its kind, table, name, statement, facts, the object that it is, and those that it needs.
+WITH member AS (SELECT classid, objid FROM pg_depend WHERE deptype = 'e' OR deptype = 'i' AND classid <> 'pg_class'::regclass),
+space AS (
+  SELECT oid, nspname FROM pg_namespace n
+  WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND (n.tableoid, n.oid) NOT IN (TABLE member)
+),
+rel AS (
+  SELECT c.*, c.oid::regclass::text AS name,
+    coalesce(' WITH (' || array_to_string(reloptions, ', ') || ')', '') AS options
+  FROM pg_class c WHERE relnamespace IN (SELECT oid FROM space) AND (c.tableoid, c.oid) NOT IN (TABLE member)
+),
+typ AS (
+  SELECT t.*, format_type(t.oid, NULL) AS name FROM pg_type t
+  WHERE typnamespace IN (SELECT oid FROM space) AND (t.tableoid, t.oid) NOT IN (TABLE member)
+),
+routine AS (SELECT * FROM pg_proc p WHERE pronamespace IN (SELECT oid FROM space) AND (p.tableoid, p.oid) NOT IN (TABLE member)),
+seq AS (
+  SELECT rel.oid, name, seqtypid, d.deptype, d.refobjid, d.refobjsubid,
+    format('INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s %sCYCLE',
+      seqincrement, seqmin, seqmax, seqstart, seqcache, CASE WHEN NOT seqcycle THEN 'NO ' END) AS options
+  FROM rel JOIN pg_sequence ON seqrelid = rel.oid
+  LEFT JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = ('pg_class'::regclass, rel.oid, 'pg_class'::regclass) AND d.deptype IN ('a', 'i')
+),
+col AS (
+  SELECT attrelid, attnum, quote_ident(attname) AS name,
+    format_type(atttypid, atttypmod) AS type,
+    CASE WHEN attnotnull THEN 'NOT NULL' ELSE '' END AS not_null,
+    CASE WHEN attgenerated = '' THEN coalesce(pg_get_expr(adbin, adrelid), '') ELSE '' END AS fallback,
+    concat(
+      CASE WHEN attcollation <> t.typcollation THEN ' COLLATE ' || attcollation::regcollation END,
+      CASE WHEN attgenerated <> '' THEN format(' GENERATED ALWAYS AS (%s) %s', pg_get_expr(adbin, adrelid), CASE attgenerated WHEN 's' THEN 'STORED' ELSE 'VIRTUAL' END) END,
+      (SELECT format(' GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)', CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, seq.name, seq.options)
+       FROM seq WHERE (deptype, refobjid, refobjsubid) = ('i', attrelid, attnum))
+    ) AS rest
+  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+  WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT oid FROM rel WHERE relkind IN ('r', 'p', 'c'))
+),
+def AS (SELECT *, concat(name, ' ', type, rest, ' DEFAULT ' || nullif(fallback, ''), ' ' || nullif(not_null, '')) AS sql FROM col),
+body AS (SELECT attrelid, string_agg(sql, E',\n  ' ORDER BY attnum) AS sql FROM def GROUP BY attrelid),
+-- The object that is made together with each part.
+whole AS (
+  SELECT 'pg_rewrite'::regclass AS class, oid, 'pg_class' || ev_class AS key FROM pg_rewrite WHERE oid >= 16384
+  UNION ALL SELECT 'pg_attrdef'::regclass, oid, 'pg_class' || adrelid FROM pg_attrdef
+  UNION ALL SELECT 'pg_constraint'::regclass, oid, 'pg_type' || contypid FROM pg_constraint WHERE contypid <> 0
+  UNION ALL SELECT 'pg_type'::regclass, t.oid, CASE WHEN e.typrelid <> 0 THEN 'pg_class' || e.typrelid ELSE 'pg_type' || e.oid END
+    FROM pg_type t JOIN pg_type e ON e.oid = CASE WHEN t.typcategory = 'A' AND t.typelem <> 0 THEN t.typelem ELSE t.oid END WHERE t.oid >= 16384
+),
+need AS (
+  SELECT coalesce(a.key, classid::regclass::text || objid) AS key, string_agg(DISTINCT coalesce(b.key, refclassid::regclass::text || refobjid), ' ') AS keys
+  FROM pg_depend LEFT JOIN whole a ON (a.class, a.oid) = (classid, objid) LEFT JOIN whole b ON (b.class, b.oid) = (refclassid, refobjid)
+  WHERE objid >= 16384 AND refobjid >= 16384 AND objid NOT IN (SELECT oid FROM seq) GROUP BY 1
+),
+item (rank, oid, kind, parent, name, sql, facts, key) AS (
+  SELECT 1, oid::bigint, 'schema', '', quote_ident(nspname), 'CREATE SCHEMA IF NOT EXISTS ' || quote_ident(nspname), ARRAY[]::text[], NULL
+  FROM space WHERE nspname <> 'public'
+  UNION ALL
+  SELECT 2, oid::bigint, 'extension', '', quote_ident(extname), format('CREATE EXTENSION IF NOT EXISTS %I SCHEMA %s', extname, extnamespace::regnamespace), '{}', NULL
+  FROM pg_extension WHERE extname <> 'plpgsql'
+  UNION ALL
+  SELECT 3, typ.oid::bigint, 'enum', '', name, format('CREATE TYPE %s AS ENUM (%s)', name, string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)),
+    array_agg(enumlabel::text ORDER BY enumsortorder), 'pg_type' || typ.oid
+  FROM typ LEFT JOIN pg_enum ON enumtypid = typ.oid WHERE typtype = 'e' GROUP BY typ.oid, name
+  UNION ALL
+  SELECT 3, oid::bigint, 'type', '', name, concat('CREATE DOMAIN ', name, ' AS ', format_type(typbasetype, typtypmod),
+    (SELECT ' COLLATE ' || typ.typcollation::regcollation FROM pg_type b WHERE b.oid = typ.typbasetype AND b.typcollation <> typ.typcollation),
+    ' DEFAULT ' || pg_get_expr(typdefaultbin, 0), CASE WHEN typnotnull THEN ' NOT NULL' END,
+    (SELECT string_agg(format(' CONSTRAINT %I %s', conname, pg_get_constraintdef(c.oid)), '' ORDER BY conname) FROM pg_constraint c WHERE contypid = typ.oid AND contype = 'c')
+  ), NULL, 'pg_type' || oid FROM typ WHERE typtype = 'd'
+  UNION ALL
+  SELECT 3, oid::bigint, 'type', '', name, concat('CREATE TYPE ', name, ' AS RANGE (SUBTYPE = ', format_type(rngsubtype, NULL), ', SUBTYPE_DIFF = ' || nullif(rngsubdiff::oid, 0)::regproc, ')'),
+    NULL, 'pg_type' || oid FROM typ JOIN pg_range ON rngtypid = oid
+  UNION ALL
+  SELECT 3, oid::bigint, 'type', '', name, format('CREATE TYPE %s AS (%s)', name, sql), NULL, 'pg_class' || oid FROM rel LEFT JOIN body ON attrelid = oid WHERE relkind = 'c'
+  UNION ALL
+  SELECT 3, oid::bigint, 'sequence', '', name, format('CREATE SEQUENCE %s AS %s %s', name, seqtypid::regtype, options), ARRAY[format('AS %s %s', seqtypid::regtype, options)], 'pg_class' || oid
+  FROM seq WHERE deptype IS DISTINCT FROM 'i'
+  UNION ALL
+  SELECT 4, oid::bigint, 'routine', '', oid::regprocedure::text, rtrim(pg_get_functiondef(oid), E'\n'), NULL, 'pg_proc' || oid FROM routine WHERE prokind <> 'a'
+  UNION ALL
+  SELECT 5, oid::bigint * 2000, 'table', '', name, concat('CREATE ', CASE WHEN relpersistence = 'u' THEN 'UNLOGGED ' END, 'TABLE ', name,
+    CASE WHEN relispartition THEN (SELECT ' PARTITION OF ' || inhparent::regclass FROM pg_inherits WHERE inhrelid = oid) || ' ' || pg_get_expr(relpartbound, oid)
+      ELSE format(E' (\n  %s\n)', sql) END,
+    ' PARTITION BY ' || pg_get_partkeydef(oid), options), ARRAY[concat(pg_get_partkeydef(oid), pg_get_expr(relpartbound, oid))], 'pg_class' || oid
+  FROM rel LEFT JOIN body ON attrelid = oid WHERE relkind IN ('r', 'p')
+  UNION ALL
+  SELECT 5, oid::bigint * 2000 + attnum, 'column', rel.name, def.name, sql, ARRAY[type, not_null, fallback, rest], 'pg_class' || oid
+  FROM def JOIN rel ON oid = attrelid WHERE relkind <> 'c' AND NOT relispartition
+  UNION ALL
+  SELECT 6, c.oid::bigint, CASE contype WHEN 'p' THEN 'primary key' ELSE 'constraint' END, name, quote_ident(conname),
+    format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(c.oid)), ARRAY[pg_get_constraintdef(c.oid)], 'pg_constraint' || c.oid
+  FROM pg_constraint c JOIN rel ON rel.oid = conrelid WHERE contype IN ('p', 'u', 'x', 'c') AND conislocal AND conparentid = 0
+  UNION ALL
+  SELECT 7, oid::bigint, CASE relkind WHEN 'v' THEN 'view' ELSE 'materialized view' END, '', name,
+    concat(CASE relkind WHEN 'v' THEN 'CREATE OR REPLACE VIEW ' ELSE 'CREATE MATERIALIZED VIEW ' END, name, options, ' AS ', rtrim(pg_get_viewdef(oid), ';')), NULL, 'pg_class' || oid
+  FROM rel WHERE relkind IN ('v', 'm')
+  UNION ALL
+  SELECT 8, i.oid::bigint, 'index', indrelid::regclass::text, name, replace(pg_get_indexdef(i.oid), ' ON ONLY ', ' ON '), NULL, NULL
+  FROM rel i JOIN pg_index ON indexrelid = i.oid
+  WHERE NOT relispartition AND indrelid IN (SELECT oid FROM rel) AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = i.oid AND contype IN ('p', 'u', 'x'))
+  UNION ALL
+  SELECT 9, c.oid::bigint, 'constraint', name, quote_ident(conname), format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(c.oid)), ARRAY[pg_get_constraintdef(c.oid)], NULL
+  FROM pg_constraint c JOIN rel ON rel.oid = conrelid WHERE contype = 'f' AND conparentid = 0
+  UNION ALL
+  SELECT 10, t.oid::bigint, 'trigger', name, quote_ident(tgname), pg_get_triggerdef(t.oid), NULL, NULL
+  FROM pg_trigger t JOIN rel ON rel.oid = tgrelid WHERE NOT tgisinternal AND tgparentid = 0
+  UNION ALL
+  SELECT 10, p.oid::bigint, 'policy', name, quote_ident(polname), concat('CREATE POLICY ', quote_ident(polname), ' ON ', name,
+    CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END, ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+    ' TO ' || (SELECT string_agg(role::regrole::text, ', ') FROM unnest(polroles) role WHERE role <> 0),
+    ' USING (' || pg_get_expr(polqual, polrelid) || ')', ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'), NULL, NULL
+  FROM pg_policy p JOIN rel ON rel.oid = polrelid
+  UNION ALL
+  SELECT 11, oid::bigint, 'setting', name, what, format('ALTER TABLE %s %s', name, sql), NULL, NULL FROM rel, LATERAL (VALUES
+    (relrowsecurity, 'row security', 'ENABLE ROW LEVEL SECURITY'), (relforcerowsecurity, 'forced row security', 'FORCE ROW LEVEL SECURITY'),
+    (relreplident = 'f' AND relkind = 'r', 'replica identity', 'REPLICA IDENTITY FULL')
+  ) AS switch (is_on, what, sql) WHERE is_on
+  UNION ALL
+  SELECT 11, t.oid::bigint, 'setting', name, 'the state of trigger ' || tgname,
+    format('ALTER TABLE %s %s TRIGGER %I', name, CASE tgenabled WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END, tgname), NULL, NULL
+  FROM pg_trigger t JOIN rel ON rel.oid = tgrelid WHERE NOT tgisinternal AND tgenabled <> 'O'
+  UNION ALL
+  SELECT 11, seq.oid::bigint, 'setting', refobjid::regclass::text, 'the owner of sequence ' || seq.name, format('ALTER SEQUENCE %s OWNED BY %s.%s', seq.name, refobjid::regclass, col.name), NULL, NULL
+  FROM seq JOIN col ON (attrelid, attnum) = (refobjid, refobjsubid) WHERE deptype = 'a'
+  UNION ALL
+  SELECT 12, objoid::bigint * 2000 + objsubid, 'setting', '', format('the comment on %s %s', type, identity),
+    format('COMMENT ON %s %s IS %L', regexp_replace(type, '^.* (column|constraint)$', '\1'),
+      CASE WHEN type = 'domain constraint' THEN replace(identity, ' on ', ' on domain ') ELSE identity END, description), NULL, NULL
+  FROM pg_description, pg_identify_object(classoid, objoid, objsubid)
+  WHERE objoid >= 16384 AND classoid <> 'pg_extension'::regclass AND (classoid, objoid) NOT IN (TABLE member) AND description <> 'standard public schema'
+  UNION ALL
+  SELECT 13, oid::bigint, 'other', '', pg_describe_object(tableoid, oid, 0), '', '{}', NULL FROM (
+    SELECT tableoid, oid FROM pg_collation UNION ALL SELECT tableoid, oid FROM pg_cast UNION ALL SELECT tableoid, oid FROM pg_operator
+    UNION ALL SELECT tableoid, oid FROM pg_opclass UNION ALL SELECT tableoid, oid FROM pg_conversion UNION ALL SELECT tableoid, oid FROM pg_ts_config
+    UNION ALL SELECT tableoid, oid FROM pg_ts_dict UNION ALL SELECT tableoid, oid FROM pg_statistic_ext UNION ALL SELECT tableoid, oid FROM pg_publication
+    UNION ALL SELECT tableoid, oid FROM pg_foreign_server UNION ALL SELECT tableoid, oid FROM pg_foreign_data_wrapper
+    UNION ALL SELECT tableoid, oid FROM pg_event_trigger UNION ALL SELECT tableoid, oid FROM pg_rewrite
+    UNION ALL SELECT 'pg_proc'::regclass, oid FROM routine WHERE prokind = 'a' UNION ALL SELECT 'pg_type'::regclass, oid FROM typ WHERE typtype = 'b'
+    UNION ALL SELECT 'pg_class'::regclass, oid FROM rel WHERE relkind = 'f' OR reloftype <> 0
+  ) AS other WHERE oid >= 16384 AND (tableoid, oid) NOT IN (TABLE member)
+  UNION ALL
+  SELECT 13, oid::bigint, 'other', '', format('the inheritance of table %s from %s', name, inhparent::regclass), '', '{}', NULL
+  FROM rel JOIN pg_inherits ON inhrelid = oid WHERE NOT relispartition
+)
+SELECT kind, parent, name, sql, array_to_string(coalesce(facts, ARRAY[sql]), E'\x1f'), key, keys
+FROM item LEFT JOIN need USING (key) ORDER BY rank, oid

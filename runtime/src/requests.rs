@@ -1,0 +1,56 @@
+//! Gets what the compiler has asked for.
+
+use std::process::Command;
+
+use planc_compiler::diagnostic::join_names;
+use planc_compiler::ir::Engine;
+use planc_compiler::request::Request;
+
+use crate::Settings;
+use crate::engine::{self, Access};
+use crate::event::Failure;
+use crate::process::{Group, MAX_OUTPUT};
+use crate::stop::{Interrupt, Stop};
+
+pub fn fulfil(request: &Request, settings: &Settings, interrupt: &Interrupt) -> Result<String, Failure> {
+    let stop = Stop::new(settings.timeout, interrupt);
+    match request {
+        Request::Program { words, folder } => {
+            let name = &words[0];
+            let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
+            let spawned = Group::spawn(command.args(&words[1..]).current_dir(folder));
+            let finished = spawned
+                .map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))?
+                .wait(&stop)?;
+            match finished.status.success() {
+                true if finished.is_cut => Err(Failure::new(format!(
+                    "the output of `{name}` is longer than {} MiB",
+                    MAX_OUTPUT >> 20
+                ))),
+                true => Ok(finished.stdout),
+                false => Err(Failure::new(format!(
+                    "`{name}` ended with {}\n{}",
+                    finished.status,
+                    finished.stderr.trim_end()
+                ))),
+            }
+        }
+        Request::Schema(source) => {
+            let database = engine::open(&source.target, interrupt)?
+                .open_existing(source.file.as_deref(), Access::Read)?;
+            let inventory = database.inventory(&stop)?;
+            let lacking = |names: Vec<&str>| {
+                Failure::new(format!(
+                    "the source database holds what planc cannot copy: {}",
+                    join_names(names, "and")
+                ))
+            };
+            let prelude = if source.target.engine() == Engine::Postgres {
+                "SET check_function_bodies = off;\n"
+            } else {
+                ""
+            };
+            Ok(prelude.to_owned() + &inventory.to_sql().map_err(lacking)?)
+        }
+    }
+}

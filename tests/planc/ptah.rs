@@ -1,0 +1,231 @@
+//! Ptah's YAML cases.
+
+use crate::support::postgres::{self, Server};
+use crate::support::project;
+
+const MIGRATIONS: &str = "
+//- migrations/0000000001_add_users.up.sql
+CREATE TABLE users (id integer PRIMARY KEY, name text UNIQUE, old text);
+CREATE INDEX by_old ON users (old);
+//- migrations/0000000001_add_users.down.sql
+DROP TABLE users;
+//- migrations/0000000002_posts.up.sql
+CREATE TABLE posts (author integer REFERENCES users ON DELETE CASCADE);
+//- migrations/0000000002_posts.down.sql
+DROP TABLE posts;
+//- seeds/2_b.all.sql
+INSERT INTO users (id, name) SELECT max(id) + 1, 'b' FROM users;
+//- seeds/more/01_a.CI.sql
+INSERT INTO users (id, name) VALUES (1, 'a');
+//- seeds/3_c.prod.sql
+DELETE FROM users;
+";
+
+#[test]
+fn steps_mean_what_they_do_in_ptah() {
+    project(&format!(
+        r#"{MIGRATIONS}//- tests/a.yaml
+cases:
+  - name: up and down
+    steps:
+      - migrate_to: LATEST
+      - assert: {{ query: SELECT description FROM schema_migrations ORDER BY version, scalar: Add Users }}
+      - migrate_to: 1
+      - assert: {{ query: SELECT * FROM posts, error_contains: posts }}
+      - migrate_to: 1
+      - migrate_to: 0
+      - assert: {{ query: SELECT * FROM schema_migrations, row_count: 0 }}
+      - migrate_to: 2
+  - name: seeds run once and in order
+    steps:
+      - migrate_to: 1
+      - &seed {{ seed: {{ env: ci, dir: seeds }} }}
+      - *seed
+      - assert: {{ query: SELECT id FROM users WHERE name = 'b', scalar: 2 }}
+      - assert: {{ query: SELECT seed_path FROM schema_seeds ORDER BY 1 DESC, scalar: more/01_a.CI.sql }}
+  - name: the records decide
+    steps:
+      - migrate_to: latest
+      - exec: |
+          DROP TABLE posts;
+          DELETE FROM schema_migrations WHERE version = 2;
+      - migrate_to: latest
+      - assert: {{ query: SELECT * FROM posts, row_count: 0 }}
+  - name: fails on a version that does not exist
+    steps: [{{ migrate_to: 999 }}]
+  - name: fails on a count
+    steps: [{{ assert: {{ query: SELECT 2, row_count: 2 }} }}]
+  - name: fails on no rows
+    steps: [{{ assert: {{ query: SELECT '' WHERE 1 = 0, scalar: "" }} }}]
+  - name: fails on blanks
+    steps: [{{ assert: {{ query: SELECT 'a ', scalar: a }} }}]
+  - name: fails with no error
+    steps: [{{ assert: {{ query: SELECT 1, error_contains: x }} }}]
+  - name: fails on a missing folder
+    steps: [{{ seed: {{ env: ci, dir: sedes }} }}]
+"#
+    ))
+    .expect_verdicts_on_both_engines();
+}
+
+#[test]
+fn values_and_errors_read_as_in_go() {
+    let suite = |setup: &str, checks: &[(&str, &str, &str)]| {
+        let step = |(query, key, text): &(&str, &str, &str)| {
+            format!("      - assert: {{ query: {query:?}, {key}: {text:?} }}\n")
+        };
+        project(&format!(
+            "//- a.yaml\ncases:\n  - name: a\n    steps:\n      - exec: {setup:?}\n{}",
+            checks.iter().map(step).collect::<String>()
+        ))
+    };
+    suite(
+        "CREATE TABLE t (d DATE UNIQUE, s DATETIME); INSERT INTO t VALUES ('2026-03-04', '2026-03-04 05:06:07.120+02:00')",
+        &[
+            ("SELECT NULL", "scalar", "<nil>"),
+            ("SELECT 100000.0", "scalar", "100000"),
+            ("SELECT 1234567.0", "scalar", "1.234567e+06"),
+            ("SELECT 0.00001", "scalar", "1e-05"),
+            ("SELECT x'6869'", "scalar", "hi"),
+            ("SELECT d FROM t", "scalar", "2026-03-04T00:00:00Z"),
+            ("SELECT s FROM t", "scalar", "2026-03-04T05:06:07.12+02:00"),
+            ("SELECT max(d) FROM t", "scalar", "2026-03-04"),
+            ("SELECT * FROM u", "error_contains", "SQL logic error: no such table: u (1)"),
+            ("INSERT INTO t SELECT * FROM t", "error_contains", "constraint failed: UNIQUE constraint failed: t.d (2067)"),
+        ],
+    )
+    .expect_verdicts("");
+    if postgres::is_installed() {
+        suite(
+            "SET TIME ZONE 'Asia/Tokyo'",
+            &[
+                ("SELECT true", "scalar", "true"),
+                ("SELECT 1.50", "scalar", "1.50"),
+                ("SELECT 0.1::float4", "scalar", "0.10000000149011612"),
+                ("SELECT 'Infinity'::float8", "scalar", "+Inf"),
+                ("SELECT '2026-03-04 05:06:07+00'::timestamptz", "scalar", "2026-03-04T05:06:07Z"),
+                ("SELECT 1 / 0", "error_contains", "ERROR: division by zero (SQLSTATE 22012)"),
+            ],
+        )
+        .expect_verdicts("--engine postgres");
+    }
+}
+
+#[test]
+fn apply_schema_adds_and_repairs_but_takes_nothing() {
+    project(&format!(
+        r#"{MIGRATIONS}//- schema.sql
+CREATE TABLE users (id integer PRIMARY KEY, name text NOT NULL CONSTRAINT short CHECK (length(name) < 5), age integer NOT NULL DEFAULT 7);
+CREATE TABLE tags (id integer PRIMARY KEY);
+CREATE UNIQUE INDEX by_age ON users (age, id);
+CREATE VIEW adults AS SELECT id FROM users WHERE age > 17;
+//- a.yaml
+cases:
+  - name: converges
+    steps:
+      - migrate_to: latest
+      - exec: INSERT INTO users VALUES (1, 'a', 'kept'); INSERT INTO posts VALUES (1)
+      - apply_schema: true
+      - assert: {{ query: "SELECT old || age FROM users", scalar: kept7 }}
+      - assert: {{ query: SELECT * FROM posts, row_count: 1 }}
+      - assert: {{ query: "SELECT * FROM tags, adults", row_count: 0 }}
+      - assert: {{ query: "INSERT INTO users (id, name) VALUES (2, 'too long')", error_contains: short }}
+      - assert: {{ query: "INSERT INTO users (id, name) VALUES (2, 'a')", error_contains: name }}
+      - assert: {{ query: "INSERT INTO users (id) VALUES (2)", error_contains: name }}
+      - exec: DROP INDEX by_old; DROP INDEX by_age
+      - apply_schema: true
+      - exec: DROP INDEX by_age
+"#
+    ))
+    .expect_verdicts_on_both_engines();
+}
+
+#[test]
+fn every_mistake_is_reported_at_once() {
+    let project = project(&format!(
+        r#"{MIGRATIONS}//- tests/a.yaml
+cases:
+  - name: é twice
+    steps:
+      - migrate_to: 1
+      - exec: |
+          INSERT INTO users (id, nmae)
+          VALUES (1, 'a')
+      - {{ exec: SELECT 1, migrate_to: 1 }}
+  - name: "é twice "
+    steps:
+      - migrate_to: last
+      - assert: {{ query: SELECT 1, row_count: -1 }}
+      - assert: {{ query: SELECT 1, scaler: 1 }}
+      - seed: {{ env: ci }}
+  - steps: []
+//- tests/b.yml
+csaes:
+  - {{ name: lost, steps: [] }}
+//- .github/workflows/ci.yml
+jobs: {{ test: {{ name: a, steps: [] }} }}
+//- chart.yaml
+steps: {{{{ .Values }}
+"#
+    ));
+    insta::assert_snapshot!(project.planc("check").transcript());
+}
+
+#[test]
+fn the_spellings_have_ptahs_defaults() {
+    let project = project(&format!(
+        "{MIGRATIONS}//- models/user.go
+//ptah:schema:table name=\"people\"
+type Person struct {{
+  //ptah:schema:field name=\"id\" type=\"SERIAL\" primary
+  ID int
+}}
+//- tests/a.yaml
+cases: [{{ name: a, steps: [{{ name: again, apply_schema: true }}, {{ exec: SELECT id FROM people }}] }}]
+//- tests/deeper/b.yaml
+cases: [{{ name: b, steps: [{{ migrate_to: latest }}] }}]
+"
+    ));
+    let report = project.planc("schema test --report json").json();
+    assert_eq!((&report["kind"], &report["total"]), (&"SCHEMA".into(), &1.into()));
+    assert_eq!(report["cases"][0]["steps"][0]["detail"], "desired schema already applied");
+    assert_eq!(
+        project.planc("migrations test --report json").json()["cases"][0]["steps"][0]["detail"],
+        "desired schema applied"
+    );
+    project.planc("schema test --dir tests/deeper").expect(1, "migrate_to is not valid in a schema test");
+    project
+        .planc("migrations test --dir tests/deeper --migrations-dir seeds")
+        .expect(1, "no migration files matched");
+    project.planc("schema test --root-dir models --schema-file x.sql").expect(2, "cannot be used with");
+    project.planc("schema test --schema public").expect(2, "selects no tables");
+    project.planc("migrations test --dir nowhere").expect(2, "`nowhere` does not exist");
+    project.env("PTAH_DIR", "tests/deeper").planc("migrations test -v").expect(0, "migrated to latest");
+}
+
+#[test]
+fn a_borrowed_database_keeps_what_its_cases_did() {
+    let server = Server::start();
+    for url in [Some("sqlite://own.db".to_owned()), server.as_ref().map(Server::url)].into_iter().flatten() {
+        let project = project(&format!(
+            "{MIGRATIONS}//- tests/a.yaml
+cases:
+  - {{ name: first, steps: [{{ migrate_to: latest }}, {{ seed: {{ env: ci }} }}, {{ exec: INSERT INTO posts VALUES (1) }}] }}
+  - {{ name: second, steps: [{{ migrate_to: latest }}, {{ assert: {{ query: SELECT * FROM posts, row_count: 1 }} }}] }}
+"
+        ));
+        let command = format!("migrations test --seed-dir seeds --db-url {url}");
+        project.planc(&command).expect(0, "2 passed");
+        project.planc(&command).expect(1, "expected row_count 1, got 2");
+        project.write("migrations/0000000002_posts.up.sql", "CREATE TABLE posts (author bigint);");
+        project.planc(&command).expect(1, "migration 2 has changed since it was applied");
+        project.write("tests/a.yaml", "cases: [{ name: a, steps: [{ exec: PRAGMA application_id = 0 }] }]");
+        match server.as_ref().filter(|_| url.starts_with("postgres")) {
+            Some(server) => drop(server.sql("COMMENT ON DATABASE app IS NULL")),
+            None => assert_eq!(project.planc(&command).code, 0),
+        }
+        project.write("tests/a.yaml", "cases: [{ name: a, steps: [{ exec: SELECT * FROM users }] }]");
+        project.planc(&command).expect(2, "pass `--reuse-db`");
+        project.planc(&format!("{command} --reuse-db")).expect(0, "1 passed");
+    }
+}
