@@ -12,7 +12,7 @@ use planc_compiler::plan::Isolation;
 use planc_runtime::Settings;
 use planc_stdlib::{Pattern, Value, duration};
 
-use crate::spellings::{MigrateCommand, MigrationsCommand, SchemaCommand};
+use crate::spellings::{MigrateCommand, MigrationsCommand, OnlyTest, SchemaCommand};
 
 /// Checks and runs declarative tests of database schemas, migrations and infrastructure plans.
 #[derive(Parser)]
@@ -48,6 +48,9 @@ pub enum Command {
     /// Atlas's spelling: `planc migrate test`
     #[command(subcommand)]
     Migrate(MigrateCommand),
+    /// Atlas's spelling: `planc script test`
+    #[command(subcommand)]
+    Script(OnlyTest),
     /// Ptah's spelling: `planc migrations test`
     #[command(subcommand)]
     Migrations(MigrationsCommand),

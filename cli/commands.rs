@@ -7,7 +7,7 @@ use std::time::Instant;
 use planc_compiler::diagnostic::{Code, Diagnostic, Severity};
 use planc_compiler::host::Host;
 use planc_compiler::ir::Suite;
-use planc_compiler::options::Scope;
+use planc_compiler::options::{Kind, Scope};
 use planc_compiler::plan::{self, Isolation};
 use planc_compiler::{Compiled, compile, evaluate};
 use planc_runtime::{Interrupt, Status};
@@ -23,6 +23,7 @@ pub fn execute(command: Command) -> io::Result<Exit> {
         Command::Run(arguments) => run(&arguments),
         Command::Schema(command) => run(&command.into_run()?),
         Command::Migrate(command) => run(&command.into_run()),
+        Command::Script(command) => run(&command.into_run(Kind::Script)),
         Command::Migrations(command) => run(&command.into_run()?),
         Command::Test(mut arguments) => {
             arguments.input.scope = Scope::StackTests;

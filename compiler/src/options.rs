@@ -71,16 +71,18 @@ pub enum Kind {
     Schema,
     Migrate,
     Plan,
+    Script,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 3] = [Kind::Schema, Kind::Migrate, Kind::Plan];
+    pub const ALL: [Kind; 4] = [Kind::Schema, Kind::Migrate, Kind::Plan, Kind::Script];
 
     pub fn name(self) -> &'static str {
         match self {
             Kind::Schema => "schema",
             Kind::Migrate => "migrate",
             Kind::Plan => "plan",
+            Kind::Script => "script",
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use planc_compiler::eval::Late;
+use planc_compiler::eval::{Facts, Late};
 use planc_compiler::ir::{Action, Expectation, Step, Suite, TargetId};
 use planc_compiler::plan::{CaseId, Plan};
 use planc_stdlib::Value;
@@ -14,7 +14,7 @@ use crate::event::{Failure, Outcome, StepOutcome};
 use crate::expectation::{judge_sql, judge_text};
 use crate::process::{Group, MAX_OUTPUT};
 use crate::stop::Stop;
-use crate::{errands, script};
+use crate::{errands, procedure, script};
 
 /// `start` is the case's own database in its starting state, or why there is none.
 pub fn run(plan: &Plan, id: CaseId, start: Result<&mut dyn Database, Failure>, stop: &Stop) -> Outcome {
@@ -40,6 +40,7 @@ pub fn run(plan: &Plan, id: CaseId, start: Result<&mut dyn Database, Failure>, s
             programs: Vec::new(),
             database,
             suite,
+            name: &suite.cases[id].name,
             target: plan.states[plan.start(id).state].target,
         }
         .run(&suite.cases[id].steps, folded.len(), stop),
@@ -70,6 +71,7 @@ struct Runner<'a> {
     database: &'a dyn Database,
     suite: &'a Suite,
     target: TargetId,
+    name: &'a str,
 }
 
 impl Runner<'_> {
@@ -84,6 +86,17 @@ impl Runner<'_> {
                 Action::Apply(_) if at < folded => Ok(String::new()),
                 Action::Apply(route) => {
                     script::follow(self.database, self.suite, route, stop).map(|()| String::new())
+                }
+                Action::Invoke(invocation) => {
+                    let setting = procedure::Setting {
+                        database: self.database,
+                        engine: self.suite[self.target].engine(),
+                        stop,
+                        span: step.span,
+                    };
+                    self.connect(stop).and_then(|connection| {
+                        procedure::invoke(&setting, connection, invocation, &step.expectation)
+                    })
                 }
                 Action::Errand(errand) => errands::run(self.database, self.suite, errand, stop),
                 Action::Converge(route) => {
@@ -131,10 +144,8 @@ impl Runner<'_> {
     }
 
     fn evaluate(&self, value: &Late<Value>) -> Result<Value, Failure> {
-        match value {
-            Late::Known(value) => Ok(value.clone()),
-            Late::Deferred(deferred) => deferred.evaluate(&self.database.url()).map_err(Failure::new),
-        }
+        let itself = Value::object([("name", self.name.into()), ("dev_url", self.database.url().into())]);
+        value.evaluate(&Facts::from([("self", itself.clone()), ("testing", itself)])).map_err(Failure::new)
     }
 
     fn hide_password(&self, text: &str) -> String {

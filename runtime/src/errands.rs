@@ -1,10 +1,11 @@
 //! Steps whose work depends on what the database holds when they are reached.
 
 use planc_compiler::ir::{Engine, Errand, Records, Route, Statement, Suite, TargetId, Transaction};
-use planc_compiler::schema;
+use planc_compiler::schema::{self, Repair};
+use planc_compiler::source::Span;
 use planc_compiler::text::MappedText;
 
-use crate::engine::{Database, Keep};
+use crate::engine::{Connection, Database, Keep};
 use crate::event::Failure;
 use crate::script;
 use crate::stop::Stop;
@@ -40,24 +41,59 @@ pub fn converge(
     };
     let reference = database.sibling()?;
     script::follow(&*reference, suite, route, stop)?;
-    let repairs = schema::converge(&live, &reference.inventory(stop)?, engine).map_err(Failure::new)?;
+    let desired = reference.inventory(stop)?;
+    let plan = |live| schema::converge(&live, &desired, engine).map_err(Failure::new);
+    let repairs = plan(live)?;
     if repairs.is_empty() {
         return Ok("desired schema already applied".into());
     }
-    let mut connection = database.connect(stop)?;
-    let prelude = (engine == Engine::Postgres).then(|| "SET check_function_bodies = off".to_owned());
-    // PostgreSQL lets no transaction use an enum's value that it has added itself.
-    if engine == Engine::Sqlite {
-        connection.begin(Transaction::SuspendingForeignKeys, stop)?;
+    let carry_out = |repairs| repair(database, &*reference, repairs, engine, suite[first].span, stop);
+    carry_out(repairs)?;
+    // What is made anew has lost its settings, such as a comment.
+    carry_out(plan(database.inventory(stop)?)?)?;
+    match plan(database.inventory(stop)?)?.first() {
+        Some(Repair::Run(sql)) => {
+            Err(Failure::new("the schema still differs after its repair").note("sql", sql))
+        }
+        _ => Ok(APPLIED.into()),
     }
-    for sql in prelude.into_iter().chain(repairs) {
-        let statement = Statement::new(MappedText::computed(sql, suite[first].span), None, engine);
-        connection
-            .execute(&statement, Keep::Nothing, stop)
-            .map_err(|fault| Failure::from(fault).note("sql", &*statement.sql))?;
-    }
-    if engine == Engine::Sqlite {
-        connection.commit(stop)?;
-    }
-    Ok(APPLIED.into())
+}
+
+/// All or nothing, but for new values of enums: no transaction of PostgreSQL's may use one that it has added.
+fn repair(
+    database: &dyn Database,
+    reference: &dyn Database,
+    repairs: Vec<Repair>,
+    engine: Engine,
+    span: Span,
+    stop: &Stop,
+) -> Result<(), Failure> {
+    let run = |connection: &mut dyn Connection, sql: &str| {
+        let statement = Statement::new(MappedText::computed(sql, span), None, engine);
+        let result = connection
+            .execute(&statement, Keep::Text, stop)
+            .map_err(|fault| Failure::from(fault).note("sql", sql))?;
+        Ok::<_, Failure>(result.unwrap_or_default().rows)
+    };
+    let (mut own, mut source) = (database.connect(stop)?, reference.connect(stop)?);
+    let (values, others): (Vec<_>, Vec<_>) = repairs
+        .into_iter()
+        .partition(|repair| matches!(repair, Repair::Run(sql) if sql.starts_with("ALTER TYPE")));
+    let mut apply = |own: &mut dyn Connection, repair| match repair {
+        Repair::Run(sql) => run(own, &sql).map(drop),
+        Repair::Copy(query) => {
+            run(&mut *source, &query)?.iter().try_for_each(|row| run(own, &row[0].plain()).map(drop))
+        }
+        Repair::Guard { query, refusal } => {
+            run(own, &query)?.is_empty().then_some(()).ok_or(Failure::new(refusal))
+        }
+    };
+    let prelude = (engine == Engine::Postgres).then(|| Repair::Run("SET check_function_bodies = off".into()));
+    prelude.into_iter().chain(values).try_for_each(|repair| apply(&mut *own, repair))?;
+    own.begin(
+        if engine == Engine::Sqlite { Transaction::SuspendingForeignKeys } else { Transaction::Plain },
+        stop,
+    )?;
+    others.into_iter().try_for_each(|repair| apply(&mut *own, repair))?;
+    Ok(own.commit(stop)?)
 }

@@ -85,6 +85,16 @@ impl Failure {
         Failure(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
+    pub(crate) fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
+    pub(crate) fn without_note(mut self, label: &str) -> Self {
+        self.0.notes.retain(|(own, _)| *own != label);
+        self
+    }
+
     pub fn because(mut self, cause: Cause) -> Self {
         self.0.cause = cause;
         self

@@ -60,16 +60,8 @@ pub fn judge_sql(
         },
         Expectation::Scalar(expected) => judge_scalar(results.last(), &expected.value)
             .map_err(|message| with_sql(Failure::new(message).at(expected.span))),
-        Expectation::Output(expected, layout) => rows::compare(&results, *layout, &expected.value)
-            .map_err(|mismatch| with_sql(differs(expected, mismatch))),
-        Expectation::Matches(pattern, layout)
-            if pattern.value.is_match(&rows::render_bare(&results, *layout)) =>
-        {
-            Ok(())
-        }
-        Expectation::Matches(pattern, layout) => {
-            let shown = || rows::reveal(&results, *layout);
-            judge_match(pattern, &rows::render(&results, *layout), shown).map_err(with_sql)
+        Expectation::Output(..) | Expectation::Matches(..) => {
+            judge_results(&results, expectation).map_err(with_sql)
         }
         Expectation::IsTrue { .. } if results.is_empty() => {
             Err(with_sql(Failure::new("the SQL gives no result to assert")))
@@ -82,6 +74,23 @@ pub fn judge_sql(
         }),
     }
     .map(|()| String::new())
+}
+
+pub fn judge_results(results: &[Rows], expectation: &Expectation) -> Result<(), Failure> {
+    match expectation {
+        Expectation::Output(expected, layout) => {
+            rows::compare(results, *layout, &expected.value).map_err(|mismatch| differs(expected, mismatch))
+        }
+        Expectation::Matches(pattern, layout)
+            if pattern.value.is_match(&rows::render_bare(results, *layout)) =>
+        {
+            Ok(())
+        }
+        Expectation::Matches(pattern, layout) => {
+            judge_match(pattern, &rows::render(results, *layout), || rows::reveal(results, *layout))
+        }
+        _ => Err(Failure::new("rows cannot meet this expectation")),
+    }
 }
 
 /// An error that is the expected one gives its message.

@@ -5,6 +5,8 @@ mod engine;
 mod errands;
 mod event;
 mod expectation;
+mod http;
+mod procedure;
 mod process;
 mod requests;
 mod resources;

@@ -36,7 +36,7 @@ pub fn fulfil(request: &Request, settings: &Settings, interrupt: &Interrupt) -> 
             }
         }
         Request::Schema(source) => {
-            let database = engine::open(&source.target, interrupt)?
+            let database = engine::open(&source.target, false, interrupt)?
                 .open_existing(source.file.as_deref(), Access::Read)?;
             let inventory = database.inventory(&stop)?;
             let lacking = |names: Vec<&str>| {

@@ -55,6 +55,19 @@ impl Stop {
         Stop { start: Instant::now(), patience: 1, ..self.clone() }
     }
 
+    pub fn sleep(&self, duration: Duration) -> Result<(), Halt> {
+        let start = Instant::now();
+        while let Some(left) = duration.checked_sub(start.elapsed()).filter(|left| !left.is_zero()) {
+            self.check()?;
+            std::thread::sleep(left.min(POLL));
+        }
+        self.check()
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     pub fn check(&self) -> Result<(), Halt> {
         if self.interrupt.count() > self.patience {
             Err(Halt::Interrupted)

@@ -8,6 +8,13 @@ pub fn parse(text: &str) -> Result<i64, String> {
         .ok_or_else(|| format!("{text:?} is not a duration; write one like 500ms, 30s, 2m or 1h30m"))
 }
 
+/// A duration that is not negative.
+pub fn parse_span(text: &str) -> Result<std::time::Duration, String> {
+    u64::try_from(parse(text)?)
+        .map(std::time::Duration::from_nanos)
+        .map_err(|_| format!("{text:?} is negative"))
+}
+
 fn nanoseconds(text: &str) -> Option<i64> {
     let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
     let sign = if text.starts_with('-') { -1 } else { 1 };

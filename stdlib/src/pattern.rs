@@ -26,6 +26,11 @@ impl Pattern {
     }
 
     /// Unanchored, like Go's `MatchString`.
+    /// `$1` in the replacement is the first group.
+    pub fn replace_all(&self, text: &str, with: &str) -> String {
+        self.regex.replace_all(text, with).into_owned()
+    }
+
     pub fn is_match(&self, text: &str) -> bool {
         self.regex.is_match(text)
     }

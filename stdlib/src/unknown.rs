@@ -16,6 +16,8 @@ struct Details {
     origin: Arc<str>,
     outline: Outline,
     part: Option<Part>,
+    /// For a list, what each of its elements looks like.
+    element: Option<Value>,
 }
 
 /// What is known of an object that has further attributes of any name.
@@ -48,7 +50,13 @@ impl Unknown {
     /// `origin` names it in messages. `identity` tells it from others of that name.
     pub fn new(origin: &str, identity: impl Hash) -> Unknown {
         let digest = digest((origin, identity));
-        Unknown(Arc::new(Details { digest, origin: origin.into(), outline: Outline::Any, part: None }))
+        Unknown(Arc::new(Details {
+            digest,
+            origin: origin.into(),
+            outline: Outline::Any,
+            part: None,
+            element: None,
+        }))
     }
 
     /// An object of which `entries` are known, and whose other attributes are unknown.
@@ -59,14 +67,28 @@ impl Unknown {
             origin: origin.into(),
             outline: Outline::Mapping,
             part: Some(Part { entries: Arc::new(entries), identity, has_sensitive }),
+            element: None,
         }))
+    }
+
+    pub fn list_of(origin: &str, element: Value) -> Value {
+        let details = Details {
+            outline: Outline::Sequence,
+            element: Some(element),
+            ..(*Unknown::new(origin, ()).0).clone()
+        };
+        Value::Unknown(Unknown(Arc::new(details)))
+    }
+
+    pub fn element(&self) -> Option<&Value> {
+        self.0.element.as_ref()
     }
 
     /// The result of an operation, some of whose operands are not wholly known.
     pub fn derive(operation: &str, operands: &[Value], outline: Outline) -> Value {
         let origin = operands.iter().find_map(Value::first_unknown).map(|first| first.0.origin.clone());
         let (digest, origin) = (digest((operation, operands)), origin.unwrap_or_default());
-        Value::Unknown(Unknown(Arc::new(Details { digest, origin, outline, part: None })))
+        Value::Unknown(Unknown(Arc::new(Details { digest, origin, outline, part: None, element: None })))
     }
 
     pub fn with_outline(&self, outline: Outline) -> Value {

@@ -165,6 +165,7 @@ impl Value {
             {
                 Err(format!("{} cannot be indexed", self.describe()))
             }
+            (Value::Unknown(list), _) if let Some(element) = list.element() => Ok(element.clone()),
             (Value::Unknown(unknown), Value::String(name)) => Ok(unknown.attribute(name)),
             (Value::Unknown(unknown), Value::Number(_)) if unknown.known_entries().is_some() => {
                 Err(format!("`{}` is a single instance, so it takes no index", unknown.origin()))

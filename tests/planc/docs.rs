@@ -17,7 +17,7 @@ fn the_examples_pass() {
     for example in
         std::fs::read_dir(repository().join("examples")).unwrap().map(|entry| entry.unwrap().path())
     {
-        if !example.ends_with("postgres") || postgres::is_installed() {
+        if !example.to_string_lossy().ends_with("postgres") || postgres::is_installed() {
             for (command, verdict) in [("check --deny warnings", "no errors"), ("run", " passed in ")] {
                 let project = project("");
                 project.finish(project.command(command).arg(&example).output().unwrap()).expect(0, verdict);

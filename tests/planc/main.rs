@@ -14,6 +14,7 @@ mod ptah;
 mod reports;
 mod roles;
 mod schemas;
+mod scripts;
 mod shared_server;
 mod sources;
 mod support;

@@ -140,6 +140,88 @@ cases:
     .expect_verdicts_on_both_engines();
 }
 
+/// Makes `old`, applies `new`, and then takes the further steps.
+fn drift(name: &str, old: &str, new: &str, steps: &str) -> String {
+    format!(
+        "//- {name}/schema.sql\n{new}\n//- {name}/migrations/0000000001_a.up.sql\n{old}\n//- {name}/migrations/0000000001_a.down.sql\n\
+        //- {name}/a.yaml\ncases: [{{ name: {name}, steps: [{{ migrate_to: 1 }}, {{ apply_schema: true }}, {steps}] }}]\n"
+    )
+}
+
+fn scalar(query: &str, value: &str) -> String {
+    format!("{{ assert: {{ query: {query:?}, scalar: '{value}' }} }}")
+}
+
+#[test]
+fn apply_schema_loses_no_data() {
+    const T: &str = "CREATE TABLE t (a int, b text); INSERT INTO t VALUES (1, 'abcdef'), (1, 'b');";
+    const PARENT: &str = "CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1);";
+    project(&[
+        drift("drops", T, "DROP TABLE IF EXISTS t; CREATE TABLE n (a int);", &scalar("SELECT count(*) FROM t", "2")),
+        drift("rows", T, &format!("{T} CREATE TABLE k (a text); INSERT INTO k VALUES ('it''s');"), &scalar("SELECT length(a) + (SELECT count(*) FROM t) FROM k", "6")),
+        drift("checks", "CREATE TABLE t (a int CHECK (a > 10));", "CREATE TABLE t (a int CHECK (a > 0));", "{ exec: INSERT INTO t VALUES (5) }"),
+        drift("keys", &format!("{PARENT} CREATE TABLE t (a int REFERENCES p ON DELETE CASCADE); INSERT INTO t VALUES (1);"), &format!("{PARENT} CREATE TABLE t (a int REFERENCES p);"), "{ assert: { query: DELETE FROM p, error_contains: constraint } }"),
+        drift("keywords", r#"CREATE TABLE "order" ("group" int);"#, r#"CREATE TABLE "order" ("group" int, b int);"#, "{ exec: 'SELECT b FROM \"order\"' }"),
+    ].concat()).expect_verdicts_on_both_engines();
+    const COUNTED: &str = "CREATE TABLE t (id integer PRIMARY KEY AUTOINCREMENT";
+    const TRIGGER: &str = "CREATE TRIGGER g INSTEAD OF DELETE ON v BEGIN SELECT 1; END;";
+    project(
+        &[
+            drift("fails_conflict", T, "CREATE TABLE t (a int UNIQUE ON CONFLICT REPLACE, b text);", ""),
+            drift("fails_generated", T, "CREATE TABLE t (a int, b text AS (a));", ""),
+            drift(
+                "counter",
+                &format!("{COUNTED}); INSERT INTO t VALUES (9); DELETE FROM t;"),
+                &format!("{COUNTED}, b int);"),
+                &scalar("INSERT INTO t (b) VALUES (1) RETURNING id", "10"),
+            ),
+            drift(
+                "rowids",
+                &format!("{T} DELETE FROM t WHERE rowid = 1;"),
+                "CREATE TABLE t (a int, b text, c int);",
+                &scalar("SELECT rowid FROM t", "2"),
+            ),
+            drift(
+                "triggers",
+                &format!("{T} CREATE VIEW v AS SELECT a FROM t; {TRIGGER}"),
+                &format!("{T} CREATE VIEW v AS SELECT * FROM t;"),
+                "{ exec: DELETE FROM v }",
+            ),
+        ]
+        .concat(),
+    )
+    .expect_verdicts("");
+    if postgres::is_installed() {
+        project(&[
+            drift("fails_cut", T, "CREATE TABLE t (a int, b varchar(3));", ""),
+            drift("fails_order", "CREATE TYPE e AS ENUM ('b', 'a');", "CREATE TYPE e AS ENUM ('a', 'b');", ""),
+            drift("fails_unlogged", T, "CREATE UNLOGGED TABLE t (a int, b text);", ""),
+            drift("serial", T, "CREATE TABLE t (a bigserial, b varchar(6));", &scalar("INSERT INTO t (b) VALUES ('') RETURNING a", "2")),
+            drift("partitions", T, &format!("{T} CREATE TABLE p (a int, b int) PARTITION BY LIST (a); CREATE TABLE q PARTITION OF p (b DEFAULT 7) DEFAULT;"), &scalar("INSERT INTO q (a) VALUES (1) RETURNING b", "7")),
+        ].concat()).expect_verdicts("--engine postgres");
+    }
+}
+
+#[test]
+fn a_seed_may_change_the_records() {
+    project(&format!(
+        "{MIGRATIONS}//- undo/1_a.ci.sql\nDELETE FROM schema_migrations WHERE version > 1; DROP TABLE posts;
+//- a.yaml\ncases: [{{ name: a, steps: [{{ migrate_to: latest }}, {{ seed: {{ env: ci, dir: undo }} }}, {{ migrate_to: latest }}, {{ exec: SELECT * FROM posts }}] }}]"
+    ))
+    .expect_verdicts("");
+}
+
+#[test]
+fn cases_under_any_key_are_not_passed_over() {
+    for text in [
+        "tests: [{ name: b, steps: [{ exec: BAD }] }]",
+        "- { name: b, steps: [{ exec: BAD }] }",
+        "cases: { name: b, steps: [{ exec: BAD }] }",
+    ] {
+        project(&format!("//- b.yaml\n{text}")).planc("check").expect(1, "b.yaml");
+    }
+}
+
 #[test]
 fn every_mistake_is_reported_at_once() {
     let project = project(&format!(

@@ -381,12 +381,15 @@ CREATE TYPE c.mood AS ENUM ('ok');
 CREATE TABLE b.parent (id int PRIMARY KEY);
 CREATE TABLE a.child (id int REFERENCES b.parent ON DELETE SET NULL NOT NULL, mood c.mood, FOREIGN KEY (id) REFERENCES b.parent (id));
 CREATE INDEX ON b.parent (id);
+SET search_path TO a;
+ALTER TABLE child ADD FOREIGN KEY (id) REFERENCES b.parent, ADD CONSTRAINT positive CHECK (id > 0);
 //- a.yaml
 cases:
   - name: a
     steps:
       - exec: INSERT INTO a.child VALUES (1, 'ok')
       - assert: { query: INSERT INTO a.child VALUES (NULL), error_contains: "null" }
+      - assert: { query: INSERT INTO a.child VALUES (0), error_contains: positive }
       - assert: { query: SELECT FROM pg_namespace WHERE nspname = 'b', row_count: 0 }
 "#,
     );

@@ -13,11 +13,11 @@ use crate::schema::Name;
 use crate::source::{Span, Spanned};
 use crate::syntax::sql::{Cursor, tokens};
 
-struct Walk<'a> {
-    case: &'a Case,
-    catalog: Catalog,
+pub(super) struct Walk<'a> {
+    pub case: &'a Case,
+    pub catalog: Catalog,
     /// The shared state that the database is still in, until the case changes its schema.
-    state: Option<usize>,
+    pub state: Option<usize>,
     /// The tables with row security that assertions read as a role that bypasses it.
     bypassed: BTreeMap<Name, Diagnostic>,
     exercised: BTreeSet<Name>,
@@ -66,6 +66,7 @@ impl Checker<'_> {
                     let misfit = self.apply(&mut walk, step, route);
                     self.misfits.extend(misfit.map(|reason| (id, at, reason)));
                 }
+                Action::Invoke(invocation) => self.invocation(&mut walk, step, invocation),
                 Action::Converge(route) => {
                     self.reach(*target, route);
                     for statement in route.scripts().flat_map(|id| suite.statements(id)) {
@@ -290,7 +291,11 @@ impl Walk<'_> {
 }
 
 /// SQL that is expected to fail may be wrong on purpose.
-fn in_catch(mut finding: Finding, expected: Option<&ErrorMatcher>, is_first: bool) -> Option<Finding> {
+pub(super) fn in_catch(
+    mut finding: Finding,
+    expected: Option<&ErrorMatcher>,
+    is_first: bool,
+) -> Option<Finding> {
     let diagnostic = finding.diagnostic;
     let is_typo = [Code::UnknownTable, Code::UnknownColumn, Code::UnknownIndex, Code::SqlSyntax]
         .contains(&diagnostic.code);

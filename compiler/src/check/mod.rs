@@ -10,6 +10,7 @@ mod ddl;
 mod doubts;
 mod grammar;
 mod journal;
+mod procedures;
 mod query;
 mod scripts;
 mod session;

@@ -63,6 +63,7 @@ codes! {
         IgnoredFile "ignored-file",
         Fingerprint "fingerprint",
         UnknownResource "unknown-resource",
+        UnknownScript "unknown-script",
         SqlSyntax "sql-syntax",
         UnknownTable "unknown-table",
         UnknownColumn "unknown-column",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use planc_stdlib::{Outline, Type, Value};
 
-use super::{Bindings, Eval, Scope, invalid, mismatch, pending};
+use super::{Bindings, Eval, Scope, invalid, mismatch, pending, some_element};
 use crate::diagnostic::Errors;
 use crate::syntax::hcl::{Expr, ExprKind, For, Loop};
 
@@ -34,11 +34,13 @@ impl Scope<'_> {
     /// once with unknown values, so that its names are still checked.
     pub(super) fn repeat(&self, head: &Loop, mut body: impl FnMut(&Scope<'_>) -> Eval<()>) -> Eval {
         let collection = self.look_into(self.eval(&head.collection)?);
-        let some = |part| pending(part, std::slice::from_ref(&collection), Outline::Any);
         let pairs = match (collection.pairs(), collection.outline()) {
             (Some(pairs), _) => pairs,
             (None, Outline::Any | Outline::Sequence | Outline::Mapping) if collection.is_unknown() => {
-                vec![(some("key"), some("value"))]
+                vec![(
+                    pending("key", std::slice::from_ref(&collection), Outline::Any),
+                    some_element(&collection),
+                )]
             }
             _ => {
                 return Err(mismatch(

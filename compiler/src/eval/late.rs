@@ -1,9 +1,10 @@
-//! Values that are known only when a case runs, because they mention its database's URL.
+//! Values that are known only when a case runs, such as its database's URL or a script's rows.
 //!
-//! Such an expression is evaluated while compiling all the same, with the URL unknown. That
-//! checks its names, and records what they mean, so that the plan needs no scope and no files.
+//! Such an expression is evaluated while compiling all the same, with those names unknown. That
+//! checks it, and records what its other names mean, so that the plan needs no scope and no files.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use planc_stdlib::functions::Library;
 use planc_stdlib::{Type, Value};
@@ -34,6 +35,9 @@ pub struct Deferred {
     record: Record,
 }
 
+/// What the names that were unknown have turned out to mean.
+pub type Facts = BTreeMap<&'static str, Value>;
+
 #[derive(Clone, Debug, Default)]
 struct Record {
     references: Vec<(Vec<String>, Value)>,
@@ -57,9 +61,18 @@ impl Scope<'_> {
     }
 }
 
+impl Late<Value> {
+    pub fn evaluate(&self, facts: &Facts) -> Result<Value, String> {
+        match self {
+            Late::Known(value) => Ok(value.clone()),
+            Late::Deferred(deferred) => deferred.evaluate(facts),
+        }
+    }
+}
+
 impl Deferred {
-    pub fn evaluate(&self, database_url: &str) -> Result<Value, String> {
-        let replay = Replay { record: &self.record, url: database_url.into() };
+    fn evaluate(&self, facts: &Facts) -> Result<Value, String> {
+        let replay = Replay { record: &self.record, facts };
         let result = Evaluator::new(self.library).scope(&replay).eval_as(&self.expr, &self.ty);
         result.map_err(|errors| {
             errors.into_iter().map(|error| error.message.clone()).collect::<Vec<_>>().join("; ")
@@ -96,26 +109,18 @@ impl Names for Recorder<'_> {
 
 struct Replay<'a> {
     record: &'a Record,
-    url: Value,
-}
-
-impl Replay<'_> {
-    fn fill(&self, value: &Value) -> Value {
-        match value.entries() {
-            _ if value.is_unknown() => self.url.clone(),
-            Some(entries) if !value.is_wholly_known() => {
-                Value::object(entries.iter().map(|(key, value)| (key, self.fill(value))))
-            }
-            _ => value.clone(),
-        }
-    }
+    facts: &'a Facts,
 }
 
 impl Names for Replay<'_> {
     fn resolve(&self, path: &Path<'_>, _: &Scope<'_>) -> Option<Eval<Resolved>> {
         let starts_path = |names: &[String]| path.iter().map(|name| name.value).take(names.len()).eq(names);
         let (names, value) = self.record.references.iter().find(|(names, _)| starts_path(names))?;
-        Some(Ok(Resolved { value: self.fill(value), length: names.len() }))
+        let fact = self.facts.get(path[0].value).filter(|_| !value.is_wholly_known());
+        Some(Ok(fact.map_or_else(
+            || Resolved { value: value.clone(), length: names.len() },
+            |fact| Resolved { value: fact.clone(), length: 1 },
+        )))
     }
 
     fn roots(&self) -> Vec<&str> {

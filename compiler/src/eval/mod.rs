@@ -23,7 +23,7 @@ use planc_stdlib::template::Template;
 use planc_stdlib::{Outline, Type, Unknown, Value, convert};
 
 pub use fields::Fields;
-pub use late::{Deferred, Late};
+pub use late::{Deferred, Facts, Late};
 pub use outside::Outside;
 pub use reader::{Reader, Shape};
 pub use references::{Bindings, Path, Resolved, reference_path};
@@ -197,6 +197,12 @@ impl<'a> Scope<'a> {
 /// The result of an operation on values that are not wholly known.
 fn pending(operation: &str, operands: &[Value], outline: Outline) -> Value {
     Unknown::derive(operation, operands, outline).sensitive_if(operands.iter().any(Value::has_sensitive))
+}
+
+/// Stands for any element of a collection that is unknown.
+fn some_element(collection: &Value) -> Value {
+    let known = if let Value::Unknown(list) = collection { list.element().cloned() } else { None };
+    known.unwrap_or_else(|| pending("value", std::slice::from_ref(collection), Outline::Any))
 }
 
 fn require(value: &Value, ty: &Type, span: Span) -> Eval {

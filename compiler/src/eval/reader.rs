@@ -3,8 +3,9 @@
 //! A getter gives `None` for an attribute that is absent, null or wrong; a wrong one is reported.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
-use planc_stdlib::{Type, Value};
+use planc_stdlib::{Type, Value, duration};
 
 use super::{Eval, Late, Scope, require};
 use crate::diagnostic::{Code, Diagnostic, closest, join_names};
@@ -207,6 +208,18 @@ impl<'a> Reader<'a> {
         Some(first)
     }
 
+    /// A block that must occur once.
+    pub fn require_block(&self, kind: &'a str) -> Option<Reader<'a>> {
+        let missing = || {
+            Diagnostic::error(
+                Code::MissingAttribute,
+                self.block.header(),
+                format!("`{}` needs a `{kind}` block", self.block.kind.value),
+            )
+        };
+        self.session.accept(self.block(kind).ok_or_else(missing))
+    }
+
     pub fn expr(&self, name: &str) -> Option<&'a Expr> {
         self.block.body.attribute(name).map(|attribute| &attribute.value)
     }
@@ -230,7 +243,7 @@ impl<'a> Reader<'a> {
         Some(Spanned::new(self.known(Some(value).filter(Value::is_wholly_known), name, expr)?, expr.span))
     }
 
-    /// Refuses a value that depends on the database's URL. Other unknown values stand for the
+    /// Refuses a value that is known only when the case runs. Other unknown values stand for the
     /// `each` of a case that never runs.
     fn known<T>(&self, value: Option<T>, name: &str, expr: &Expr) -> Option<T> {
         let each = || self.scope.resolve(&[Spanned::new("each", expr.span)])?.ok();
@@ -238,11 +251,9 @@ impl<'a> Reader<'a> {
             let error = Diagnostic::error(
                 Code::Unsupported,
                 expr.span,
-                format!("`{name}` cannot depend on the database's URL"),
+                format!("`{name}` must be known before the case runs"),
             );
-            self.session.report(
-                error.help("the URL is known only when the case runs; `program` and `message` may use it"),
-            );
+            self.session.report(error.help("the database's URL and the results of steps are not"));
         }
         value
     }
@@ -269,6 +280,12 @@ impl<'a> Reader<'a> {
             return None;
         };
         self.session.accept(number.to_i64().ok_or_else(|| super::mismatch(span, "expected a whole number")))
+    }
+
+    pub fn duration(&self, name: &str) -> Option<Duration> {
+        let text = self.string(name)?;
+        self.session
+            .accept(duration::parse_span(&text.value).map_err(|message| super::invalid(text.span, message)))
     }
 
     /// The elements of a list, each with its own span where it has one. A lone value is a list of one.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use planc_stdlib::{Outline, SequenceKind, Value};
 
-use super::{Eval, Names, Scope, invalid, pending};
+use super::{Eval, Names, Scope, invalid, pending, some_element};
 use crate::diagnostic::{Code, Diagnostic, Errors, join_names};
 use crate::source::{Span, Spanned};
 use crate::syntax::hcl::{Access, Expr};
@@ -120,8 +120,7 @@ impl Scope<'_> {
     fn splat(&self, value: &Value, each: &[Spanned<Access>]) -> Eval {
         let (kind, items) = match value {
             Value::Unknown(unknown) if unknown.known_entries().is_none() => {
-                let element =
-                    self.access(pending("value", std::slice::from_ref(value), Outline::Any), each)?;
+                let element = self.access(some_element(value), each)?;
                 return Ok(pending("splat", &[element], Outline::Sequence));
             }
             Value::Null => (SequenceKind::Tuple, &[][..]),

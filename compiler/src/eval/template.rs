@@ -1,6 +1,6 @@
 //! Strings and heredocs.
 
-use planc_stdlib::{Outline, Type, Value};
+use planc_stdlib::{Outline, Type, Value, convert};
 
 use super::{Eval, Scope, pending};
 use crate::diagnostic::Errors;
@@ -49,6 +49,32 @@ impl Scope<'_> {
             let normalized = Value::from(&*text);
             if normalized.as_str() == Some(&text) { Some(text) } else { computed(normalized) }
         }))
+    }
+
+    /// The same for text in which numbers are unknown: 1 stands for each, where that cannot be
+    /// part of a name. Such text is fit to be checked, but not to be run.
+    pub fn sketch_text(&self, expr: &Expr) -> Option<MappedText> {
+        let ExprKind::Template(parts) = &expr.value else { return None };
+        let (mut sketch, mut ends_in_number) = (MappedText::computed("", expr.span), false);
+        let is_word = |character: char| character.is_alphanumeric() || "_\".".contains(character);
+        for part in parts {
+            let (piece, is_number) = match part {
+                TemplatePart::Text(text) => (text.clone(), false),
+                TemplatePart::Interpolation(inner) => match self.eval(inner).ok()? {
+                    unknown @ Value::Unknown(_) if unknown.outline() == Outline::Number => {
+                        (MappedText::computed("1", inner.span), true)
+                    }
+                    known => (MappedText::computed(&*convert::to_text(&known).ok()?, inner.span), false),
+                },
+                _ => return None,
+            };
+            if is_number && sketch.ends_with(is_word) || ends_in_number && piece.starts_with(is_word) {
+                return None;
+            }
+            sketch.push(&piece);
+            ends_in_number = is_number;
+        }
+        Some(sketch)
     }
 
     fn render(&self, parts: &[TemplatePart], span: Span) -> Eval<Output> {

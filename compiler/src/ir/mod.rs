@@ -2,6 +2,7 @@
 //! from: a difference in behaviour is a field.
 
 mod errand;
+pub mod procedure;
 mod recipes;
 mod resources;
 mod script;
@@ -24,6 +25,7 @@ pub use target::*;
 
 use crate::eval::Late;
 use crate::source::{Span, Spanned};
+use procedure::{Operation, OperationKind};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Suite {
@@ -82,6 +84,7 @@ pub enum Action {
     /// Applies scripts, each on a connection of its own.
     Apply(Route),
     Errand(Errand),
+    Invoke(procedure::Invocation),
     /// Gives the database all that these scripts would give an empty one, and takes nothing from it.
     Converge(Route),
     /// `program` is a list of strings: the executable, then its arguments.
@@ -199,10 +202,25 @@ impl Step {
     }
 
     /// The statements written in the step itself.
-    pub fn statements(&self) -> &[Statement] {
+    pub fn statements(&self) -> Vec<&Statement> {
         match &self.action {
-            Action::Sql(statements) | Action::Defer(statements) => statements,
-            _ => &[],
+            Action::Sql(statements) | Action::Defer(statements) => statements.iter().collect(),
+            Action::Invoke(invocation) => invocation
+                .operations()
+                .flat_map(Operation::queries)
+                .flat_map(|query| &query.statements)
+                .collect(),
+            _ => Vec::new(),
         }
+    }
+
+    pub fn has_operation(&self, is_wanted: impl Fn(&OperationKind) -> bool) -> bool {
+        matches!(&self.action, Action::Invoke(invocation) if invocation.operations().any(|operation| is_wanted(&operation.kind)))
+    }
+
+    /// Whether it does something outside the database, which must not happen twice.
+    pub fn reaches_outside(&self) -> bool {
+        matches!(self.action, Action::Run { .. })
+            || self.has_operation(|kind| matches!(kind, OperationKind::Http(_)))
     }
 }

@@ -31,6 +31,18 @@ pub struct Existing {
     pub file: Option<PathBuf>,
 }
 
+impl Existing {
+    pub fn is_same_as(&self, other: &Existing) -> bool {
+        let place = |existing: &Existing| match &existing.target {
+            Target::Postgres { server: Server::Shared(at), .. } => {
+                Some(format!("{}:{}/{}", at.host, at.port, at.database))
+            }
+            _ => existing.file.as_ref().map(|file| file.display().to_string()),
+        };
+        place(self).is_some() && place(self) == place(other)
+    }
+}
+
 /// The one database in which all cases of a target run, in order.
 #[derive(Clone, Debug, Serialize)]
 pub struct Borrowed {

@@ -22,7 +22,7 @@ impl Solitude {
             Solitude::ChangesServer => "it changes roles or databases",
             Solitude::CanCallServerChange => "a routine that it can call changes roles or databases",
             Solitude::RebuildsServerState => "its starting state has roles",
-            Solitude::RunsProgram => "it runs a program and is not `parallel`",
+            Solitude::RunsProgram => "it runs a program or calls a service, and is not `parallel`",
         }
     }
 }
@@ -68,7 +68,7 @@ impl Reach {
             Some(Solitude::CanCallServerChange)
         } else if state.server_state.is_some() && isolation == Isolation::Rebuild {
             Some(Solitude::RebuildsServerState)
-        } else if !case.is_parallel && steps.iter().any(|step| matches!(step.action, Action::Run { .. })) {
+        } else if !case.is_parallel && steps.iter().any(Step::reaches_outside) {
             Some(Solitude::RunsProgram)
         } else {
             None

@@ -11,6 +11,7 @@ mod inventory;
 mod naming;
 mod order;
 mod read;
+mod rebuild;
 mod select;
 mod sqlite_table;
 mod types;
@@ -21,7 +22,7 @@ use std::rc::Rc;
 use imbl::{OrdMap, Vector};
 
 pub use blueprint::{Blueprint, Declaration, Phase};
-pub use converge::{converge, overlaps};
+pub use converge::{Repair, converge, overlaps};
 pub use ddl::index_statements;
 pub use fingerprint::{PREFIX as FINGERPRINT_PREFIX, canonical, fingerprint};
 pub use inventory::{Difference, Inventory, Item, ItemKind};

@@ -1,6 +1,6 @@
 //! `--schema`: keeps the statements about some of a database's schemas.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::sqlite_table::{clauses, label};
 use crate::ir::{Engine, Statement};
@@ -21,12 +21,28 @@ pub fn select(
     home: Option<&str>,
     engine: Engine,
 ) -> bool {
-    let is_wanted = |name: &Qualified| {
+    let mut made: HashMap<String, bool> = HashMap::new();
+    let is_in = |name: &Qualified| {
         name.qualifier
             .as_ref()
             .map(|schema| schema.name.as_str())
             .or(home)
             .is_some_and(|schema| wanted.iter().any(|name| name == schema))
+    };
+    for statement in statements.iter() {
+        let all: Vec<_> = tokens(&statement.sql, engine).collect();
+        let mut head = Cursor::new(&all, engine).until(&["(", "as", "partition"]);
+        if head.is_at("create")
+            && !head.until(&["table", "view"]).has("on")
+            && head.eat_any(&["table if not exists", "table", "view"]).is_some()
+        {
+            let name = head.qualified().filter(|name| name.qualifier.is_none() || is_in(name));
+            name.inspect(|name| *made.entry(name.last.name.clone()).or_insert(true) &= is_in(name));
+        }
+    }
+    // A search path may lead a bare name to a table that stays.
+    let is_wanted = |name: &Qualified| {
+        is_in(name) || name.qualifier.is_none() && made.get(&name.last.name) == Some(&true)
     };
     let (mut has_table, mut used) = (false, HashSet::new());
     // Backwards, since what is used comes before its use.
@@ -42,7 +58,15 @@ pub fn select(
         has_table |= is_table;
         let mut sql = statement.sql.slice(0..0);
         let mut start = 0;
-        for cut in if is_table { lost_keys(whole, &is_wanted) } else { Vec::new() } {
+        let mut body = whole;
+        let parts = if is_table {
+            body.until(&["("]);
+            body.group()
+        } else {
+            body.until(&["add", "alter column"]);
+            whole.is_at("alter table").then_some(body)
+        };
+        for cut in parts.map_or(Some(Vec::new()), |parts| lost_keys(parts, &is_wanted))? {
             sql.push(&statement.sql.slice(start..cut.start));
             start = cut.end;
         }
@@ -102,27 +126,28 @@ fn judge(mut rest: Cursor<'_>, wanted: &[String], is_wanted: &dyn Fn(&Qualified)
         {
             Verdict::IfUsed(name.last.name)
         }
-        (_, Some(name))
-            if kind != Some("schema")
-                && is_wanted(&name)
-                && !(rest.is_at("add") && leads_away(rest, is_wanted)) =>
-        {
-            Verdict::Keep
-        }
+        (_, Some(name)) if kind != Some("schema") && is_wanted(&name) => Verdict::Keep,
         _ => Verdict::Drop,
     }
 }
 
-/// The parts of a `CREATE TABLE` that are foreign keys to tables that go.
-fn lost_keys(mut rest: Cursor<'_>, is_wanted: &dyn Fn(&Qualified) -> bool) -> Vec<std::ops::Range<usize>> {
-    rest.until(&["("]);
-    let (mut cuts, mut previous_end) = (Vec::new(), 0);
-    for mut part in rest.group().into_iter().flat_map(Cursor::items) {
-        let (end, mut rule) = (part.range().end, part);
+/// What to cut from a table's parts, or from its alterations, to be rid of foreign keys to tables
+/// that go. `None` if nothing would be left.
+fn lost_keys(
+    parts: Cursor<'_>,
+    is_wanted: &dyn Fn(&Qualified) -> bool,
+) -> Option<Vec<std::ops::Range<usize>>> {
+    let (mut cuts, mut kept_end, mut previous_end) = (Vec::new(), None, parts.range().start);
+    for mut part in parts.items() {
+        let range = part.range();
+        part.eat_any(&["add column", "add"]);
+        let mut rule = part;
         label(&mut rule);
-        if rule.is_at("foreign key") {
-            cuts.extend(leads_away(rule, is_wanted).then_some(previous_end..end));
+        if rule.is_at("foreign key") && leads_away(rule, is_wanted) {
+            cuts.push(previous_end..range.end);
         } else {
+            // The first that stays needs no comma.
+            cuts.extend(kept_end.replace(range.end).is_none().then_some(previous_end..range.start));
             cuts.extend(
                 clauses(&mut part)
                     .into_iter()
@@ -130,7 +155,7 @@ fn lost_keys(mut rest: Cursor<'_>, is_wanted: &dyn Fn(&Qualified) -> bool) -> Ve
                     .map(|clause| clause.range()),
             );
         }
-        previous_end = end;
+        previous_end = range.end;
     }
-    cuts
+    (kept_end.is_some() || parts.is_empty()).then_some(cuts)
 }

@@ -81,12 +81,13 @@ pub fn table_items(name: &str, sql: &str) -> Vec<Item> {
             let (whole, name) = (text(clause.range()), label(&mut clause));
             let rule = text(clause.range());
             match clause.eat_any(CONSTRAINTS).or_else(|| clause.eat_any(OTHER_CLAUSES)) {
-                Some("primary key") => {
-                    let order = clause.eat_any(&["asc", "desc"]).unwrap_or_default();
+                // Only here does `DESC` keep an integer key from being the rowid.
+                Some("primary key") if !clause.is_at("desc") => {
+                    clause.eat("asc");
                     let conflict = text(clause.until(&["autoincrement"]).range());
                     constraints.push(constraint(
                         name,
-                        format!("PRIMARY KEY ({own} {order} {}) {conflict}", text(clause.range())),
+                        format!("PRIMARY KEY ({own} {}) {conflict}", text(clause.range())),
                     ));
                 }
                 Some("unique") => {

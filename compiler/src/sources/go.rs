@@ -149,6 +149,14 @@ fn directive(session: &Session<'_>, text: &MappedText) -> Option<Entry> {
         head.as_str().trim_start_matches("//ptah:").trim_start_matches("schema:"),
         text.span_of(head.range()),
     );
+    if written == "//" {
+        session.report(Diagnostic::warning(
+            Code::InactiveDirective,
+            span,
+            "with a blank after `//`, this is a comment and declares nothing",
+        ));
+        return None;
+    }
     let Some((kind, known)) = DIRECTIVES.into_iter().find(|(kind, _)| *kind == written) else {
         let warning = Diagnostic::warning(
             Code::InactiveDirective,

@@ -47,7 +47,10 @@ pub fn parse(text: &MappedText) -> File {
     for (token, range) in Token::lexer(text).spanned().filter_map(|(token, range)| Some((token.ok()?, range)))
     {
         match token {
-            Token::Comment(comment) if comment.starts_with("//ptah:") => {
+            Token::Comment(comment)
+                if comment[2..].trim_start().starts_with("ptah:schema:")
+                    || comment.starts_with("//ptah:") =>
+            {
                 (if line.is_empty() { &mut above } else { &mut file.loose }).push(text.slice(range));
             }
             Token::Comment(_) => {}

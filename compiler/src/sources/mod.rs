@@ -4,6 +4,7 @@
 mod dbml;
 mod go;
 mod go_syntax;
+mod lint;
 mod objects;
 mod tables;
 mod yaml;
@@ -44,6 +45,7 @@ pub fn read(session: &Session<'_>, language: Language, files: &[MappedText], eng
         Language::Yaml => files.iter().flat_map(|text| yaml::read(session, text)).collect(),
         Language::Dbml => files.iter().flat_map(|text| dbml::read(session, text)).collect(),
     };
+    entries.iter().for_each(|entry| lint::warn(session, entry));
     entries.retain_mut(|entry| entry.adapt(engine));
     let mut builder = Builder { session, engine, blueprint: Blueprint::default() };
     builder.tables(&entries);

@@ -30,6 +30,14 @@ pub struct Ledgers {
     seed_book: Option<Book>,
     /// By folder and env.
     seeds: HashMap<(PathBuf, String), Seeds>,
+    /// A migration, a seed or the schema may change the records, so only a run can tell what they hold.
+    pub are_touched: bool,
+}
+
+pub fn touches_records(statement: &Statement) -> bool {
+    let sql = statement.sql.to_ascii_lowercase();
+    !sql.starts_with("select")
+        && ["schema_migrations", "schema_seeds", "drop schema"].iter().any(|words| sql.contains(words))
 }
 
 impl Workspace<'_> {
@@ -103,7 +111,9 @@ impl Workspace<'_> {
         span: Span,
     ) -> (Action, String) {
         let settled = errand.and_then(|errand| {
-            let Some(records) = records else { return Ok((Action::Errand(errand), String::new())) };
+            let Some(records) = records.filter(|_| !self.ledgers.are_touched) else {
+                return Ok((Action::Errand(errand), String::new()));
+            };
             let opening = errand.book().filter(|_| records.is_empty()).map(|book| book.opening.clone());
             let (route, remark) = errand
                 .resolve(records)
@@ -155,6 +165,11 @@ impl Workspace<'_> {
                     &format!("`migrate_to` needs versions that are whole numbers, which `{written}` is not"),
                 );
             };
+            self.ledgers.are_touched |= ups
+                .scripts()
+                .chain(downs.scripts())
+                .flat_map(|id| self.suite.statements(id))
+                .any(touches_records);
             let texts: Vec<&str> = ups
                 .scripts()
                 .flat_map(|id| self.suite.statements(id))
@@ -249,6 +264,7 @@ impl Workspace<'_> {
                 text.span(),
                 session.accept_split(sql::split_plain(&text, engine)),
             );
+            self.ledgers.are_touched |= script.statements.iter().any(touches_records);
             let members = self.suite.add_scripts(record);
             files.push((
                 inside,

@@ -90,6 +90,18 @@ impl Workspace<'_> {
                 let existing = target::parse_existing(written, self.session.host)
                     .or_else(|message| self.refuse(Code::Usage, None, &message).ok_or(()))
                     .ok()?;
+                let tested = self
+                    .options
+                    .database_url
+                    .as_deref()
+                    .and_then(|url| target::parse_existing(url, self.session.host).ok());
+                if tested.is_some_and(|tested| tested.is_same_as(&existing)) {
+                    return self.refuse(
+                        Code::Usage,
+                        None,
+                        "`--source-db-url` and `--db-url` name one database, which the tests would change",
+                    );
+                }
                 if let Some(file) = &existing.file {
                     self.session.accept(self.session.find(file, None))?;
                 }

@@ -22,6 +22,7 @@ use crate::source::Span;
 use crate::syntax::sql;
 use crate::target;
 use ledger::Ledgers;
+pub use ledger::touches_records;
 pub use location::{Location, Origin};
 
 pub struct Workspace<'a> {
@@ -38,7 +39,7 @@ pub struct Workspace<'a> {
     /// Where a schema that has been read declares a role or a grant.
     pub security: Option<Span>,
     pub is_security_checked: bool,
-    ledgers: Ledgers,
+    pub ledgers: Ledgers,
     directories: HashMap<PathBuf, Option<Rc<History>>>,
 }
 
@@ -78,7 +79,7 @@ impl<'a> Workspace<'a> {
     pub fn subject(&mut self, kind: Kind, needed_at: Span) -> Option<Subject> {
         let Database { target, baseline, .. } = self.database()?;
         let setup = match kind {
-            Kind::Migrate | Kind::Plan => baseline,
+            Kind::Migrate | Kind::Plan | Kind::Script => baseline,
             Kind::Schema => baseline.then(&self.schema(Some(needed_at))?),
         };
         Some(Subject::Database { target, setup })

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use planc_compiler::ir::{Statement, Target, Transaction};
 use planc_compiler::schema::Inventory;
+use planc_stdlib::Value;
 use planc_stdlib::rows::{Cell, Rows};
 use planc_stdlib::secret::Secret;
 
@@ -17,9 +18,10 @@ use crate::stop::{Halt, Interrupt, Stop};
 /// The most that one statement's rows may hold, where they are kept.
 const MAX_RESULT_BYTES: usize = 64 << 20;
 
-pub fn open(target: &Target, interrupt: &Interrupt) -> Result<Box<dyn Server>, Fault> {
+/// `is_large` keeps the databases out of memory.
+pub fn open(target: &Target, is_large: bool, interrupt: &Interrupt) -> Result<Box<dyn Server>, Fault> {
     Ok(match target {
-        Target::Sqlite { pragmas } => Box::new(sqlite::Sqlite::new(pragmas)),
+        Target::Sqlite { pragmas } => Box::new(sqlite::Sqlite::new(pragmas, is_large)),
         Target::Postgres { server, .. } => Box::new(postgres::Postgres::open(server, target, interrupt)?),
     })
 }
@@ -75,6 +77,16 @@ pub trait Database: Send + Sync {
 
     fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault>;
 
+    /// A login that is refused is an error of SQL's.
+    fn connect_as(
+        &self,
+        _user: &str,
+        _password: Option<&Secret>,
+        _: &Stop,
+    ) -> Result<Box<dyn Connection>, Fault> {
+        Err(Fault::Refused("this engine has no users".into()))
+    }
+
     fn inventory(&self, stop: &Stop) -> Result<Inventory, Fault>;
 
     /// A new, empty database beside it.
@@ -112,8 +124,18 @@ pub enum User {
 }
 
 pub trait Connection {
-    /// `None` if the statement has no result columns, or if its rows are not kept.
-    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault>;
+    /// The arguments are bound to the statement's placeholders.
+    fn execute_with(
+        &mut self,
+        statement: &Statement,
+        arguments: &[Value],
+        keep: Keep,
+        stop: &Stop,
+    ) -> Result<Answer, Fault>;
+
+    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
+        Ok(self.execute_with(statement, &[], keep, stop)?.rows)
+    }
 
     /// Sends statements as one query. A failure comes with the place of the one at fault.
     fn execute_together(&mut self, statements: &[Statement], stop: &Stop) -> Result<(), (usize, Fault)> {
@@ -132,6 +154,27 @@ pub trait Connection {
     fn recover(&mut self, _: &Stop) -> Result<(), Fault> {
         Ok(())
     }
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// `None` if the statement has no result columns, or if its rows are not kept.
+    pub rows: Option<Rows>,
+    pub affected: u64,
+}
+
+/// Unless there are as many arguments as the statement takes, and each is a single value.
+fn check_arguments(wanted: usize, arguments: &[Value]) -> Result<(), Fault> {
+    let refusal = match arguments
+        .iter()
+        .find(|argument| argument.items().is_some() || argument.entries().is_some())
+    {
+        Some(argument) => format!("an argument is a single value, not {}", argument.describe()),
+        None if wanted == arguments.len() => return Ok(()),
+        None if arguments.is_empty() => "the statement has a parameter, and nothing gives it a value".into(),
+        None => format!("the SQL takes {wanted} arguments, but `args` has {}", arguments.len()),
+    };
+    Err(Fault::Refused(refusal))
 }
 
 /// How much of a result is needed. Every row is read in any case, so that late errors surface.
@@ -153,7 +196,7 @@ pub enum Fault {
     Broken(String),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct SqlError {
     pub message: String,
     /// The message as Go's modernc and pgx drivers word it.

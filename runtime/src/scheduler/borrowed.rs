@@ -13,7 +13,7 @@ impl Run<'_> {
         &self,
         Borrowed { target, database, may_hold_tables }: &Borrowed,
     ) -> Result<(), Failure> {
-        let server = engine::open(&database.target, self.interrupt)?;
+        let server = engine::open(&database.target, false, self.interrupt)?;
         self.emit(Event::Server(server.name()));
         server.begin_round(false, self.interrupt)?;
         let mut database = server.open_existing(database.file.as_deref(), Access::Write)?;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
 use planc_compiler::ir::Subject;
+use planc_compiler::ir::procedure::OperationKind;
 use planc_compiler::plan::{CaseId, Plan, Round};
 
 use crate::engine::{self, Fault, Server};
@@ -51,11 +52,14 @@ impl Run<'_> {
     /// A walk ends early if the server's roles are no longer those that its states need. The
     /// cases that it leaves get another, on a server that is as good as new.
     fn round(&self, round: &Round, kept: &mut Option<Box<dyn Server>>) -> Result<(), Fault> {
+        // A loop is written for more rows than should be held.
+        let mut steps = self.plan.suite.cases.iter().flat_map(|case| &case.steps);
+        let is_large = steps.any(|step| step.has_operation(|kind| matches!(kind, OperationKind::Loop(_))));
         let (mut pending, mut is_wary) = (round.cases.clone(), false);
         while !pending.is_empty() && !self.is_over() {
             let server = kept
                 .take()
-                .map_or_else(|| engine::open(&self.plan.suite[round.target], self.interrupt), Ok)?;
+                .map_or_else(|| engine::open(&self.plan.suite[round.target], is_large, self.interrupt), Ok)?;
             self.emit(Event::Server(server.name()));
             server.begin_round(round.changes_server, self.interrupt)?;
             let rest = Walk::new(self, &*server, is_wary).and_then(|walk| walk.serve(&pending));

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use planc_compiler::ir::{Action, ScriptId};
+use planc_compiler::ir::ScriptId;
 use planc_compiler::plan::{CaseId, Isolation, StateId, Task};
 
 use super::Run;
@@ -131,10 +131,7 @@ impl<'a> Walk<'a> {
     fn run_among_others(&self, case: CaseId, claim: Option<Claim>) {
         let outcome = self.attempt(case, claim);
         // What a program did outside the database must not happen twice.
-        let is_repeatable = self.run.plan.suite.cases[case]
-            .steps
-            .iter()
-            .all(|step| !matches!(step.action, Action::Run { .. }));
+        let is_repeatable = self.run.plan.suite.cases[case].steps.iter().all(|step| !step.reaches_outside());
         if !(self.look_for_surprise() && is_repeatable) {
             self.finish(case, outcome);
         }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod go;
+mod mask;
 mod render;
 
 use std::borrow::Cow;
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 pub use compare::compare;
+pub use mask::{Mask, Method};
 pub use render::{render, render_bare, reveal};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -72,9 +72,6 @@ fn compile_test(
     let Some([written_kind, name]) = test.labels(["kind", "name"]) else { return };
     match written_kind.value.as_str() {
         written if written == kind.name() => {}
-        written @ "script" if workspace.options.kind.is_none() => {
-            return test.refuse(&format!("`test \"{written}\"`"));
-        }
         written if KINDS.contains(&written) => return,
         written => {
             let error = Diagnostic::error(
@@ -85,7 +82,7 @@ fn compile_test(
             let help = if written.starts_with("migrat") {
                 "did you mean `migrate`?"
             } else {
-                "expected `schema`, `migrate` or `plan`"
+                "expected `schema`, `migrate`, `plan` or `script`"
             };
             return session.report(error.help(help).suggest(written, KINDS));
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use planc_stdlib::rows::Layout;
 use planc_stdlib::{Pattern, Type, Value};
 
-use super::plans;
+use super::{plans, scripts};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Late, Reader, Shape};
 use crate::host::{PathKind, resolve};
@@ -19,7 +19,7 @@ use crate::workspace::{Location, Workspace};
 
 const COMMANDS: Shape = Shape {
     attributes: "skip parallel for_each",
-    blocks: "exec catch assert log external cleanup migrate schema apply",
+    blocks: "exec catch assert log external cleanup migrate schema apply script",
 };
 const EXEC: Shape = Shape::attributes("sql* format output match");
 const CATCH: Shape = Shape::attributes("sql* error");
@@ -30,6 +30,8 @@ const CLEANUP: Shape = Shape::attributes("sql*");
 const MIGRATE: Shape = Shape::attributes("to*");
 
 const WITH_URL: Shape = Shape::attributes("url*");
+
+const SCRIPT: Shape = Shape { attributes: "file* run vars output match error", blocks: "as" };
 
 type Command = Option<(Action, Expectation)>;
 
@@ -60,12 +62,13 @@ impl<'w, 'a> Commands<'w, 'a> {
             "external" => (EXTERNAL, Self::external),
             "cleanup" => (CLEANUP, Self::cleanup),
             "migrate" if self.kind == Kind::Migrate => (MIGRATE, Self::migrate),
-            "schema" if self.kind == Kind::Plan => (WITH_URL, Self::schema),
+            "script" => (SCRIPT, Self::script),
+            "schema" if matches!(self.kind, Kind::Plan | Kind::Script) => (WITH_URL, Self::schema),
             "apply" if self.kind == Kind::Plan => (WITH_URL, Self::apply),
             other => {
                 let unknown = || COMMANDS.unknown_block(name, &format!("in a {} test", self.kind.name()));
                 match other {
-                    "script" | "dataset" => command.refuse(&format!("the `{other}` command")),
+                    "dataset" => command.refuse(&format!("the `{other}` command")),
                     "migrate" => command.session.report(unknown().help("it belongs in `test \"migrate\"`")),
                     "schema" | "apply" => {
                         command.session.report(unknown().help("it belongs in `test \"plan\"`"))
@@ -75,7 +78,9 @@ impl<'w, 'a> Commands<'w, 'a> {
                 return None;
             }
         };
-        command.labels([]);
+        if name.value != "script" {
+            command.labels([]);
+        }
         let (action, expectation) = compile(self, command.check(shape))?;
         self.is_database_empty &= matches!(action, Action::Log(_) | Action::Defer(_));
         Some(Step::new(&name.value, name.span, action, expectation))
@@ -97,13 +102,31 @@ impl<'w, 'a> Commands<'w, 'a> {
     }
 
     fn catch(&mut self, command: Reader<'_>) -> Command {
-        let error = command.string("error");
+        let expectation = self.expected_error(command);
         // The SQL may be malformed on purpose.
-        let statements = self.split(command)?.statements;
+        Some((Action::Sql(self.split(command)?.statements), expectation?))
+    }
+
+    fn script(&mut self, command: Reader<'_>) -> Command {
+        for other in
+            ["output", "match"].into_iter().filter(|other| command.is_set("error") && command.is_set(other))
+        {
+            command.conflict(other, "error");
+        }
+        let expectation = if command.is_set("error") {
+            self.expected_error(command)
+        } else {
+            Some(expected_output(command, Layout::Csv))
+        };
+        Some((scripts::invoke(self.workspace, command, self.is_skipped)?, expectation?))
+    }
+
+    fn expected_error(&mut self, command: Reader<'_>) -> Option<Expectation> {
+        let error = command.string("error");
         let prefix = if self.workspace.database()?.engine == Engine::Postgres { "pq: " } else { "" };
         let matcher = error
             .map(|error| error.map(|text| ErrorMatcher::new(text.trim_matches('\n').to_owned(), prefix)));
-        Some((Action::Sql(statements), Expectation::Fails(matcher)))
+        Some(Expectation::Fails(matcher))
     }
 
     fn assert(&mut self, command: Reader<'_>) -> Command {
@@ -150,13 +173,18 @@ impl<'w, 'a> Commands<'w, 'a> {
     }
 
     fn schema(&mut self, command: Reader<'_>) -> Command {
-        if !self.is_database_empty {
+        if !self.is_database_empty && self.kind == Kind::Plan {
             command.refuse("`schema` after a command that may have changed the database");
             return None;
         }
         let location = self.location(command)?;
         self.schema = Some(location.path.clone());
-        Some((Action::Apply(desired::load_from(self.workspace, &[location])?), Expectation::Succeeds))
+        let route = desired::load_from(self.workspace, &[location])
+            .or_else(|| desired::unanswered(self.workspace))?;
+        Some((
+            if self.is_database_empty { Action::Apply(route) } else { Action::Converge(route) },
+            Expectation::Succeeds,
+        ))
     }
 
     fn apply(&mut self, command: Reader<'_>) -> Command {
@@ -194,7 +222,7 @@ impl<'w, 'a> Commands<'w, 'a> {
     }
 }
 
-fn expected_output(command: Reader<'_>, layout: Layout) -> Expectation {
+pub(super) fn expected_output(command: Reader<'_>, layout: Layout) -> Expectation {
     let pattern = command.string("match").and_then(|Spanned { value: source, span }| {
         // A heredoc ends in a newline that is no part of the pattern.
         let pattern = Pattern::new(source.trim_matches('\n'))

@@ -8,6 +8,7 @@ mod definitions;
 pub mod dev;
 mod plans;
 pub mod schema;
+mod scripts;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};

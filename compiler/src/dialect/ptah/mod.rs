@@ -31,9 +31,32 @@ pub fn holds_cases(text: &str, parsed: &yaml::Parsed) -> bool {
         && text.lines().any(|line| line.trim_end() == "cases:")
         && text.contains("steps:");
     is_broken_suite
+        || parsed.documents.iter().any(|document| holds_steps(document, 2))
         || lists.any(|(_, list)| {
             list.items().into_iter().flatten().any(|case| has(case, "name") && has(case, "steps"))
         })
+}
+
+/// Whether a case lies within `depth` levels, whatever the keys above it are.
+fn holds_steps(node: &Node, depth: usize) -> bool {
+    let is_step = |step: &Node| {
+        let mut actions =
+            step.entries().into_iter().flatten().filter(|(key, _)| key.value != "name").peekable();
+        actions.peek().is_some()
+            && actions.all(|(key, value)| match key.value.as_str() {
+                "assert" => value.get("query").is_some(),
+                "seed" => value.get("env").is_some(),
+                key => ["migrate_to", "apply_schema", "exec"].contains(&key) && value.text().is_some(),
+            })
+    };
+    let steps = node.get("name").and(node.get("steps")).and_then(Node::items);
+    let mut inner = node
+        .items()
+        .into_iter()
+        .flatten()
+        .chain(node.entries().into_iter().flatten().map(|(_, value)| value));
+    steps.is_some_and(|steps| !steps.is_empty() && steps.iter().all(is_step))
+        || depth > 0 && inner.any(|node| holds_steps(node, depth - 1))
 }
 
 pub fn compile(workspace: &mut Workspace<'_>) {

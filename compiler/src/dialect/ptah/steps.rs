@@ -7,7 +7,7 @@ use crate::ir::{Action, ErrorMatcher, Expectation, Records, Route, Step};
 use crate::options::Kind;
 use crate::source::{Span, Spanned};
 use crate::syntax::sql::{self, Cursor, tokens};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, touches_records};
 
 const ACTIONS: [&str; 7] =
     ["migrate_to", "apply_schema", "exec", "seed", "assert", "establish_schema", "apply_plan"];
@@ -83,11 +83,19 @@ impl<'w, 'a> Steps<'w, 'a> {
         let (route, engine) = (self.workspace.schema(Some(needed_at))?, self.workspace.database()?.engine);
         if !std::mem::replace(&mut self.workspace.is_security_checked, true) {
             let mut statements = route.scripts().flat_map(|id| self.workspace.suite.statements(id));
-            let written =
-                statements.find(|statement| {
-                    Cursor::new(&tokens(&statement.sql, engine).take(2).collect::<Vec<_>>(), engine)
-                        .is_at_any(&["grant", "create role", "create user"])
-                });
+            self.workspace.ledgers.are_touched |=
+                route.scripts().flat_map(|id| self.workspace.suite.statements(id)).any(touches_records);
+            let written = statements.find(|statement| {
+                Cursor::new(&tokens(&statement.sql, engine).take(2).collect::<Vec<_>>(), engine).is_at_any(&[
+                    "grant",
+                    "create role",
+                    "create user",
+                    "create group",
+                    "alter role",
+                    "alter user",
+                    "alter default",
+                ])
+            });
             if let Some(span) = self.workspace.security.or(written.map(|statement| statement.sql.span())) {
                 let message =
                     "database tests do not support roles or grants, since their effects outlive the database";
@@ -100,14 +108,7 @@ impl<'w, 'a> Steps<'w, 'a> {
     fn sql(&mut self, owner: Fields<'_>, key: &str, may_be_malformed: bool) -> Option<Action> {
         let split = sql::split_plain(owner.text(key)?, self.workspace.database()?.engine);
         let statements = if may_be_malformed { split.statements } else { owner.session.accept_split(split) };
-        let touches_records = statements.iter().any(|statement| {
-            let sql = statement.sql.to_ascii_lowercase();
-            !sql.starts_with("select")
-                && ["schema_migrations", "schema_seeds", "drop schema"]
-                    .iter()
-                    .any(|words| sql.contains(words))
-        });
-        self.records.take_if(|_| touches_records);
+        self.records.take_if(|_| statements.iter().any(touches_records));
         Some(Action::Sql(statements))
     }
 

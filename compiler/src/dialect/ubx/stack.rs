@@ -231,14 +231,7 @@ fn check_nested(outer: Reader<'_>) {
         if block.kind.value == "dynamic" {
             nested.labels(["name"]);
             nested.check(DYNAMIC).require("for_each");
-            let Some(content) = nested.block("content") else {
-                outer.session.report(Diagnostic::error(
-                    Code::MissingAttribute,
-                    block.header(),
-                    "`dynamic` needs a `content` block",
-                ));
-                continue;
-            };
+            let Some(content) = nested.require_block("content") else { continue };
             nested = content;
         }
         nested.labels([]);

@@ -8,14 +8,15 @@ use bytes::Bytes;
 use futures_util::{SinkExt, TryStreamExt};
 use planc_compiler::ir::{Engine, Statement, Transaction};
 use planc_compiler::syntax::sql::tokens;
+use planc_stdlib::Value;
 use planc_stdlib::rows::{Cell, Rows};
 use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres::types::Type;
 
 use super::client::Client;
 use super::cluster::Cluster;
-use super::guard;
-use crate::engine::{Collector, Connection, Fault, Keep};
+use super::{bound, guard};
+use crate::engine::{Answer, Collector, Connection, Fault, Keep};
 use crate::stop::Stop;
 
 pub struct PostgresConnection {
@@ -54,15 +55,22 @@ impl PostgresConnection {
 }
 
 impl Connection for PostgresConnection {
-    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
+    fn execute_with(
+        &mut self,
+        statement: &Statement,
+        arguments: &[Value],
+        keep: Keep,
+        stop: &Stop,
+    ) -> Result<Answer, Fault> {
         self.admit(statement)?;
         let sql: &str = &statement.sql;
         let mut words = tokens(sql, Engine::Postgres);
         let copies_out =
             words.next().is_some_and(|verb| verb.is("copy")) && words.any(|word| word.is("stdout"));
         let result = self.client.run(stop, async |client| match &statement.input {
+            _ if !arguments.is_empty() => bound::query(client, sql, arguments, keep).await,
             Some(input) => copy_in(client, sql, input).await,
-            None if copies_out => copy_out(client, sql, keep).await,
+            None if copies_out => copy_out(client, sql, keep).await.map(|rows| Answer { rows, affected: 0 }),
             None => query(client, sql, keep).await,
         });
         result.map_err(|fault| self.interpret(fault, sql))
@@ -123,16 +131,17 @@ impl Connection for PostgresConnection {
     }
 }
 
-async fn query(client: &tokio_postgres::Client, sql: &str, keep: Keep) -> Result<Option<Rows>, Fault> {
+async fn query(client: &tokio_postgres::Client, sql: &str, keep: Keep) -> Result<Answer, Fault> {
     // Text results name their columns, but only a prepared statement tells their types.
     let mut types = Vec::new();
     if keep == Keep::Types {
         types.extend(client.prepare(sql).await?.columns().iter().map(|column| column.type_().clone()));
     }
-    let mut collector = Collector::default();
+    let (mut collector, mut affected) = (Collector::default(), 0);
     let mut messages = pin!(client.simple_query_raw(sql).await?);
     while let Some(message) = messages.try_next().await? {
         match message {
+            SimpleQueryMessage::CommandComplete(count) => affected = count,
             _ if keep == Keep::Nothing => {}
             SimpleQueryMessage::RowDescription(columns) => {
                 collector.rows = Rows {
@@ -150,14 +159,13 @@ async fn query(client: &tokio_postgres::Client, sql: &str, keep: Keep) -> Result
             _ => {}
         }
     }
-    Ok(collector.finish())
+    Ok(Answer { rows: collector.finish(), affected })
 }
 
-async fn copy_in(client: &tokio_postgres::Client, sql: &str, input: &str) -> Result<Option<Rows>, Fault> {
+async fn copy_in(client: &tokio_postgres::Client, sql: &str, input: &str) -> Result<Answer, Fault> {
     let mut sink = pin!(client.copy_in(sql).await?);
     sink.send(Bytes::copy_from_slice(input.as_bytes())).await?;
-    sink.finish().await?;
-    Ok(None)
+    Ok(Answer { rows: None, affected: sink.finish().await? })
 }
 
 /// Each line is a row of one column.
@@ -174,7 +182,7 @@ async fn copy_out(client: &tokio_postgres::Client, sql: &str, keep: Keep) -> Res
     Ok(collector.finish())
 }
 
-fn cell(text: Option<&str>, ty: Option<&Type>) -> Cell {
+pub(super) fn cell(text: Option<&str>, ty: Option<&Type>) -> Cell {
     let Some(text) = text else { return Cell::Null };
     match ty {
         Some(&Type::BOOL) => Cell::Bool(text.into()),

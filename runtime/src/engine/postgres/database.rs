@@ -12,7 +12,7 @@ use planc_stdlib::url::Url;
 use super::client::{Client, server_options};
 use super::cluster::Cluster;
 use super::connection::PostgresConnection;
-use crate::engine::{Connection, Database, Fault, User};
+use crate::engine::{Connection, Database, Fault, SqlError, User};
 use crate::lock;
 use crate::stop::Stop;
 
@@ -168,6 +168,23 @@ impl Database for PostgresDatabase {
             Client::connect(&self.address(), &self.cluster.settings, stop).map_err(|fault| match fault {
                 Fault::Halted(_) => fault,
                 _ => fault.while_trying("connect to the database"),
+            })?;
+        Ok(Box::new(PostgresConnection { client, cluster: self.cluster.clone() }))
+    }
+
+    fn connect_as(
+        &self,
+        user: &str,
+        password: Option<&Secret>,
+        stop: &Stop,
+    ) -> Result<Box<dyn Connection>, Fault> {
+        let address = Address { user: user.into(), password: password.cloned(), ..self.address() };
+        let client =
+            Client::connect(&address, &self.cluster.settings, stop).map_err(|fault| match fault {
+                Fault::Broken(message) if self.cluster.admin("reach the server", "SELECT").is_ok() => {
+                    Fault::Sql(Box::new(SqlError { message, ..SqlError::default() }))
+                }
+                other => other,
             })?;
         Ok(Box::new(PostgresConnection { client, cluster: self.cluster.clone() }))
     }

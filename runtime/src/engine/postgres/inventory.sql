@@ -34,7 +34,7 @@ col AS (
        FROM seq WHERE (deptype, refobjid, refobjsubid) = ('i', attrelid, attnum))
     ) AS rest
   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-  WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT oid FROM rel WHERE relkind IN ('r', 'p', 'c'))
+  WHERE attnum > 0 AND NOT attisdropped AND attrelid IN (SELECT oid FROM rel WHERE relkind IN ('r', 'p', 'c', 'v'))
 ),
 def AS (SELECT *, concat(name, ' ', type, rest, ' DEFAULT ' || nullif(fallback, ''), ' ' || nullif(not_null, '')) AS sql FROM col),
 body AS (SELECT attrelid, string_agg(sql, E',\n  ' ORDER BY attnum) AS sql FROM def GROUP BY attrelid),
@@ -81,11 +81,11 @@ item (rank, oid, kind, parent, name, sql, facts, key) AS (
   SELECT 5, oid::bigint * 2000, 'table', '', name, concat('CREATE ', CASE WHEN relpersistence = 'u' THEN 'UNLOGGED ' END, 'TABLE ', name,
     CASE WHEN relispartition THEN (SELECT ' PARTITION OF ' || inhparent::regclass FROM pg_inherits WHERE inhrelid = oid) || ' ' || pg_get_expr(relpartbound, oid)
       ELSE format(E' (\n  %s\n)', sql) END,
-    ' PARTITION BY ' || pg_get_partkeydef(oid), options), ARRAY[concat(pg_get_partkeydef(oid), pg_get_expr(relpartbound, oid))], 'pg_class' || oid
+    ' PARTITION BY ' || pg_get_partkeydef(oid), options), ARRAY[concat(CASE WHEN relpersistence = 'u' THEN 'UNLOGGED ' END, pg_get_partkeydef(oid), pg_get_expr(relpartbound, oid))], 'pg_class' || oid
   FROM rel LEFT JOIN body ON attrelid = oid WHERE relkind IN ('r', 'p')
   UNION ALL
   SELECT 5, oid::bigint * 2000 + attnum, 'column', rel.name, def.name, sql, ARRAY[type, not_null, fallback, rest], 'pg_class' || oid
-  FROM def JOIN rel ON oid = attrelid WHERE relkind <> 'c' AND NOT relispartition
+  FROM def JOIN rel ON oid = attrelid WHERE relkind IN ('r', 'p') AND NOT relispartition
   UNION ALL
   SELECT 6, c.oid::bigint, CASE contype WHEN 'p' THEN 'primary key' ELSE 'constraint' END, name, quote_ident(conname),
     format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(c.oid)), ARRAY[pg_get_constraintdef(c.oid)], 'pg_constraint' || c.oid
@@ -102,7 +102,7 @@ item (rank, oid, kind, parent, name, sql, facts, key) AS (
   SELECT 9, c.oid::bigint, 'constraint', name, quote_ident(conname), format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(c.oid)), ARRAY[pg_get_constraintdef(c.oid)], NULL
   FROM pg_constraint c JOIN rel ON rel.oid = conrelid WHERE contype = 'f' AND conparentid = 0
   UNION ALL
-  SELECT 10, t.oid::bigint, 'trigger', name, quote_ident(tgname), pg_get_triggerdef(t.oid), NULL, NULL
+  SELECT 10, t.oid::bigint, 'trigger', name, quote_ident(tgname), pg_get_triggerdef(t.oid), ARRAY[pg_get_triggerdef(t.oid), tgenabled::text], NULL
   FROM pg_trigger t JOIN rel ON rel.oid = tgrelid WHERE NOT tgisinternal AND tgparentid = 0
   UNION ALL
   SELECT 10, p.oid::bigint, 'policy', name, quote_ident(polname), concat('CREATE POLICY ', quote_ident(polname), ' ON ', name,
@@ -115,6 +115,10 @@ item (rank, oid, kind, parent, name, sql, facts, key) AS (
     (relrowsecurity, 'row security', 'ENABLE ROW LEVEL SECURITY'), (relforcerowsecurity, 'forced row security', 'FORCE ROW LEVEL SECURITY'),
     (relreplident = 'f' AND relkind = 'r', 'replica identity', 'REPLICA IDENTITY FULL')
   ) AS switch (is_on, what, sql) WHERE is_on
+  UNION ALL
+  SELECT 11, oid::bigint, 'setting', rel.name, format('the %s of column %s', what, col.name), format('ALTER TABLE %s ALTER %s SET %s', rel.name, col.name, sql), NULL, NULL
+  FROM col JOIN rel ON oid = attrelid, LATERAL (VALUES ('default', 'DEFAULT ' || nullif(fallback, '')), ('nullability', nullif(not_null, ''))) AS part (what, sql)
+  WHERE sql IS NOT NULL AND (relispartition OR relkind = 'v')
   UNION ALL
   SELECT 11, t.oid::bigint, 'setting', name, 'the state of trigger ' || tgname,
     format('ALTER TABLE %s %s TRIGGER %I', name, CASE tgenabled WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END, tgname), NULL, NULL

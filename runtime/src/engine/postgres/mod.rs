@@ -1,5 +1,6 @@
 //! PostgreSQL. A snapshot is a template database, on a server that is planc's own or shared.
 
+mod bound;
 mod client;
 mod cluster;
 mod connection;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use planc_compiler::ir::{Settings, Statement, Transaction};
+use planc_stdlib::Value;
 use planc_stdlib::functions::hex;
-use planc_stdlib::rows::{Cell, Rows};
+use planc_stdlib::rows::Cell;
 use rusqlite::fallible_iterator::FallibleIterator;
-use rusqlite::types::ValueRef;
+use rusqlite::types::{self, ValueRef};
 use rusqlite::{Batch, ErrorCode};
 
-use crate::engine::{Collector, Connection, Fault, Keep, SqlError};
+use crate::engine::{Answer, Collector, Connection, Fault, Keep, SqlError, check_arguments};
 use crate::stop::Stop;
 
 /// How often `PRAGMA foreign_key_check` gives each table, rowid and parent table.
@@ -43,18 +44,17 @@ impl SqliteConnection {
         work(self).map_err(|fault| stop.check().err().map_or(fault, Fault::Halted))
     }
 
-    fn query(&self, sql: &str, keep: Keep) -> Result<Option<Rows>, Fault> {
+    fn query(&self, sql: &str, arguments: &[Value], keep: Keep) -> Result<Answer, Fault> {
         // SQLite would take it for the end of the text.
         if sql.contains('\0') {
             return Err(Fault::Refused("the SQL holds a NUL character".into()));
         }
-        let mut result = None;
+        let (mut result, changes_before) = (None, self.connection.total_changes());
         let mut batch = Batch::new(&self.connection, sql);
         while let Some(mut statement) = batch.next()? {
-            if statement.parameter_count() > 0 {
-                return Err(Fault::Refused(
-                    "the statement has a parameter, and nothing gives it a value".into(),
-                ));
+            check_arguments(statement.parameter_count(), arguments)?;
+            for (at, argument) in arguments.iter().enumerate() {
+                statement.raw_bind_parameter(at + 1, bindable(argument))?;
             }
             let mut collector = Collector::default();
             let mut types = Vec::new();
@@ -72,7 +72,10 @@ impl SqliteConnection {
             }
             result = collector.finish().or(result);
         }
-        Ok(result)
+        // After a statement that changes no row, `changes` is still that of the one before.
+        let affected =
+            if self.connection.total_changes() == changes_before { 0 } else { self.connection.changes() };
+        Ok(Answer { rows: result, affected })
     }
 
     fn violations(&self) -> Result<Violations, Fault> {
@@ -86,8 +89,14 @@ impl SqliteConnection {
 }
 
 impl Connection for SqliteConnection {
-    fn execute(&mut self, statement: &Statement, keep: Keep, stop: &Stop) -> Result<Option<Rows>, Fault> {
-        self.guarded(stop, |this| this.query(&statement.sql, keep))
+    fn execute_with(
+        &mut self,
+        statement: &Statement,
+        arguments: &[Value],
+        keep: Keep,
+        stop: &Stop,
+    ) -> Result<Answer, Fault> {
+        self.guarded(stop, |this| this.query(&statement.sql, arguments, keep))
     }
 
     /// A table rebuild turns foreign keys off itself, but inside a transaction that does nothing,
@@ -125,6 +134,14 @@ impl Connection for SqliteConnection {
 
     fn is_in_transaction(&mut self, _: &Stop) -> Result<bool, Fault> {
         Ok(!self.connection.is_autocommit())
+    }
+}
+
+fn bindable(argument: &Value) -> types::Value {
+    match argument {
+        Value::Bool(value) => (*value).into(),
+        Value::Number(number) => number.to_i64().map_or_else(|| number.to_f64().into(), Into::into),
+        _ => argument.as_str().map(String::from).into(),
     }
 }
 

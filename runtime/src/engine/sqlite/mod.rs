@@ -24,6 +24,7 @@ use connection::SqliteConnection;
 const APPLICATION_ID: i32 = 0x706c_6e63;
 
 pub struct Sqlite {
+    is_on_disk: bool,
     pragmas: Arc<Settings>,
 }
 
@@ -37,8 +38,8 @@ struct SqliteDatabase {
 }
 
 impl Sqlite {
-    pub fn new(pragmas: &Settings) -> Self {
-        Sqlite { pragmas: Arc::new(pragmas.clone()) }
+    pub fn new(pragmas: &Settings, is_on_disk: bool) -> Self {
+        Sqlite { is_on_disk, pragmas: Arc::new(pragmas.clone()) }
     }
 }
 
@@ -48,7 +49,8 @@ impl Server for Sqlite {
     }
 
     fn create(&self) -> Result<Box<dyn Database>, Fault> {
-        Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), None)?))
+        let folder = self.is_on_disk.then(|| TempDir::with_prefix("planc-")).transpose()?;
+        Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), folder)?))
     }
 
     fn open_existing(&self, file: Option<&Path>, access: Access) -> Result<Box<dyn Database>, Fault> {

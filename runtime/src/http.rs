@@ -1,0 +1,79 @@
+//! HTTP requests that a [`Stop`] can end.
+
+use std::io::Read;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::stop::{Halt, POLL, Stop};
+
+/// The most that is read of a body.
+const MAX_BODY: u64 = 4 << 20;
+
+pub struct Request {
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<String>,
+    pub timeout: Duration,
+}
+
+pub struct Response {
+    pub status: u16,
+    pub reason: &'static str,
+    pub headers: Vec<(String, String)>,
+    pub body: String,
+}
+
+/// The inner error says why there was no response. It never quotes a header.
+pub fn send(request: Request, stop: &Stop) -> Result<Result<Response, String>, Halt> {
+    stop.check()?;
+    let (sender, answer) = mpsc::channel();
+    // A request cannot be called off, so its thread is left to run into its own timeout.
+    if let Err(error) = std::thread::Builder::new()
+        .spawn(move || sender.send(exchange(request).map_err(|error| error.to_string())).ok())
+    {
+        return Ok(Err(error.to_string()));
+    }
+    loop {
+        match answer.recv_timeout(POLL) {
+            Ok(result) => return Ok(result),
+            Err(mpsc::RecvTimeoutError::Timeout) => stop.check()?,
+            Err(error) => return Ok(Err(error.to_string())),
+        }
+    }
+}
+
+fn exchange(Request { method, url, headers, body, timeout }: Request) -> Result<Response, ureq::Error> {
+    let agent = ureq::Agent::config_builder()
+        .timeout_global(Some(timeout))
+        .timeout_connect(Some(Duration::from_secs(10)))
+        .http_status_as_error(false)
+        .allow_non_standard_methods(true)
+        .proxy(None)
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .build()
+        .new_agent();
+    let request = headers
+        .into_iter()
+        .fold(ureq::http::Request::builder().method(&*method).uri(url), |request, (name, value)| {
+            request.header(name, value)
+        });
+    let (head, content) = match body {
+        Some(body) => agent.run(request.body(body)?),
+        None => agent.run(request.body(())?),
+    }?
+    .into_parts();
+    let mut bytes = Vec::new();
+    content.into_reader().take(MAX_BODY).read_to_end(&mut bytes)?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let headers =
+        head.headers.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect();
+    Ok(Response {
+        status: head.status.as_u16(),
+        reason: head.status.canonical_reason().unwrap_or_default(),
+        headers,
+        body: text(&bytes),
+    })
+}

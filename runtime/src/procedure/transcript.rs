@@ -1,0 +1,127 @@
+//! What a step's procedures have printed, and what they have masked.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use planc_compiler::ir::Expectation;
+use planc_compiler::source::Span;
+use planc_stdlib::rows::{self, Layout, Rows};
+use planc_stdlib::sensitive::Secrets;
+use planc_stdlib::visible::Mismatch;
+
+use crate::event::Failure;
+use crate::expectation::{judge_results, judge_text};
+use crate::process::MAX_OUTPUT;
+
+/// How many of the last lines are kept to show.
+const RECENT: usize = 20;
+
+enum Piece {
+    Line(String),
+    Section(Rows, Layout),
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    /// The script's product; `None` where nothing will be compared with it.
+    pieces: Option<Vec<Piece>>,
+    bytes: usize,
+    /// Of the product and of the log.
+    recent: VecDeque<String>,
+    masked: BTreeSet<Arc<str>>,
+}
+
+impl Piece {
+    fn text(&self) -> String {
+        match self {
+            Piece::Line(text) => text.trim_end_matches('\n').to_owned(),
+            Piece::Section(result, layout) => rows::render(std::slice::from_ref(result), *layout),
+        }
+    }
+
+    /// A section may be spelt in any way that a test's `output` may.
+    fn is(&self, expected: &str) -> bool {
+        match self {
+            Piece::Line(_) => self.text() == expected,
+            Piece::Section(result, layout) => {
+                rows::compare(std::slice::from_ref(result), *layout, expected).is_ok()
+            }
+        }
+    }
+}
+
+impl Transcript {
+    pub fn new(is_compared: bool) -> Self {
+        Transcript { pieces: is_compared.then(Vec::new), ..Transcript::default() }
+    }
+
+    pub fn line(&mut self, text: String) -> Result<(), Failure> {
+        self.push(Piece::Line(text))
+    }
+
+    pub fn section(&mut self, result: Rows, layout: Layout) -> Result<(), Failure> {
+        if result.rows.is_empty() && layout == Layout::Csv {
+            Ok(())
+        } else {
+            self.push(Piece::Section(result, layout))
+        }
+    }
+
+    fn push(&mut self, piece: Piece) -> Result<(), Failure> {
+        let text = piece.text();
+        self.bytes += self.pieces.as_ref().map_or(0, |_| text.len() + size_of::<Piece>());
+        text.lines().for_each(|line| self.log(line.into()));
+        self.pieces.iter_mut().zip([piece]).for_each(|(pieces, piece)| pieces.push(piece));
+        if self.bytes > MAX_OUTPUT {
+            Err(Failure::new(format!("the output is longer than {} MiB", MAX_OUTPUT >> 20)))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn log(&mut self, line: String) {
+        self.recent.push_back(line);
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT));
+    }
+
+    /// A shorter value turns up by chance.
+    pub fn hide(&mut self, masked: &str) {
+        self.masked.extend((masked.len() >= 4).then(|| masked.into()));
+    }
+
+    pub fn summary(&self) -> String {
+        Vec::from(self.recent.clone()).join("\n")
+    }
+
+    pub fn judge(&self, expectation: &Expectation) -> Result<(), Failure> {
+        let pieces = self.pieces.as_deref().unwrap_or_default();
+        let texts: Vec<String> = pieces.iter().map(Piece::text).collect();
+        match (pieces, expectation) {
+            ([Piece::Section(result, layout)], Expectation::Output(expected, _)) => {
+                judge_results(std::slice::from_ref(result), &Expectation::Output(expected.clone(), *layout))
+            }
+            ([_, ..], Expectation::Output(expected, _)) => {
+                let mut lines = expected.value.trim_matches('\n').split('\n');
+                let mut share = |text: &String| {
+                    lines.by_ref().take(text.split('\n').count()).collect::<Vec<_>>().join("\n")
+                };
+                let agrees = pieces.iter().zip(&texts).all(|(piece, text)| piece.is(&share(text)))
+                    && lines.next().is_none();
+                let mismatch = || Mismatch::of_texts(expected.value.trim_matches('\n'), &texts.join("\n"));
+                agrees
+                    .then_some(())
+                    .ok_or_else(|| Failure::new("the output differs").at(expected.span).showing(mismatch()))
+            }
+            _ => judge_text(&texts.join("\n"), expectation),
+        }
+    }
+
+    /// With `neutral`, no excerpt shows an expectation, which may spell out what was masked.
+    pub fn conceal(self, verdict: Result<String, Failure>, neutral: Option<Span>) -> Result<String, Failure> {
+        let secrets = Secrets::new(self.masked);
+        let hide = |text: &str| secrets.hide_in(text);
+        verdict
+            .map(|said| hide(&said))
+            .map_err(|failure| neutral.into_iter().fold(failure.map_text(hide), Failure::at))
+    }
+}
