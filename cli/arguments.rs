@@ -7,14 +7,16 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planc_compiler::diagnostic::Code;
-use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, TxMode};
+use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, Trigger, TxMode};
 use planc_compiler::plan::Isolation;
 use planc_runtime::Settings;
 use planc_stdlib::{Pattern, Value, duration};
 
-use crate::spellings::{MigrateCommand, MigrationsCommand, OnlyTest, SchemaCommand};
+use crate::spellings::{
+    MigrateCommand, MigrationsCommand, OnlyTest, RuleArguments, SchemaCommand, WorkflowArguments,
+};
 
-/// Checks and runs declarative tests of database schemas, migrations and infrastructure plans.
+/// Checks and runs declarative tests of databases, infrastructure plans, services and rewriting rules.
 #[derive(Parser)]
 #[command(name = "planc", version)]
 pub struct Arguments {
@@ -58,6 +60,10 @@ pub enum Command {
     Test(RunArguments),
     /// ubx's spelling: check the `*.iac` stacks, without their tests
     Validate(Input),
+    /// Atmos's spelling: run the test steps of one workflow
+    Workflow(WorkflowArguments),
+    /// ick's spelling: run the fixtures of rules
+    TestRules(RuleArguments),
 }
 
 #[derive(Args)]
@@ -138,6 +144,18 @@ pub struct Input {
     /// A Pulumi schema.json to check units against
     #[arg(long, value_name = "FILE")]
     provider_schema: Vec<PathBuf>,
+    /// Only the test steps of this custom command of Atmos's
+    #[arg(long, value_name = "NAME")]
+    command: Option<String>,
+    /// The arguments and flags of --command
+    #[arg(last = true, value_name = "ARGS", requires = "command")]
+    arguments: Vec<String>,
+    /// Only the test steps of Atmos's hooks for this event
+    #[arg(long, value_name = "EVENT", conflicts_with = "command")]
+    event: Option<String>,
+    /// The stack of Atmos steps that name none
+    #[arg(short, long, value_name = "NAME")]
+    stack: Option<String>,
     /// The form of the report [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub report: Option<Format>,
@@ -148,7 +166,7 @@ pub struct Input {
     pub kind: Option<Kind>,
     #[arg(skip)]
     pub scope: Scope,
-    /// What only Ptah's spellings set.
+    /// What only the other tools' spellings set.
     #[arg(skip)]
     pub preset: Options,
 }
@@ -224,10 +242,23 @@ impl Setting {
 
 impl Input {
     pub fn options(&self) -> std::io::Result<Options> {
+        let command =
+            self.command.clone().map(|name| Trigger::Command { name, arguments: self.arguments.clone() });
+        let trigger =
+            command.or(self.event.clone().map(Trigger::Event)).unwrap_or(self.preset.trigger.clone());
         Ok(Options {
             paths: self.paths.clone(),
+            stack: self.stack.clone(),
+            rules: self.preset.rules.clone(),
             kind: self.kind,
-            scope: if self.kind.is_some() { Scope::Databases } else { self.scope },
+            scope: if self.kind.is_some() {
+                Scope::Databases
+            } else if trigger != Trigger::Any {
+                Scope::Steps
+            } else {
+                self.scope
+            },
+            trigger,
             provider_schemas: self.provider_schema.clone(),
             run: self.run.clone(),
             migrations_dir: self.migrations_dir.clone(),

@@ -10,12 +10,12 @@ use planc_compiler::ir::Suite;
 use planc_compiler::options::{Kind, Scope};
 use planc_compiler::plan::{self, Isolation};
 use planc_compiler::{Compiled, compile, evaluate};
-use planc_runtime::{Interrupt, Status};
+use planc_runtime::Interrupt;
 
 use crate::Exit;
 use crate::arguments::{Command, FingerprintArguments, Format, Input, RunArguments};
 use crate::disk::{self, Disk};
-use crate::report::{self, Results, explain, json, text};
+use crate::report::{self, Live, Results, explain, json, text};
 
 pub fn execute(command: Command) -> io::Result<Exit> {
     match command {
@@ -33,6 +33,8 @@ pub fn execute(command: Command) -> io::Result<Exit> {
             input.scope = Scope::Stacks;
             check(&input)
         }
+        Command::Workflow(arguments) => run(&arguments.into_run()),
+        Command::TestRules(arguments) => run(&arguments.into_run()),
         Command::Explain { input, isolation } => explain(&input, isolation.get()),
         Command::Fingerprint(arguments) => fingerprint(&arguments),
         Command::Eval { expression } => eval(&expression),
@@ -123,29 +125,37 @@ fn run(arguments: &RunArguments) -> io::Result<Exit> {
 
     let mut results = Results::new(&plan.suite, &sources, &diagnostics);
     (results.kind, results.began) = (arguments.input.kind, began);
-    let mut live = text::Live::new(&results, format == Format::Text);
+    let is_for_ick = arguments.input.scope == Scope::Rules;
+    let mut live = Live::new(&results, format == Format::Text && !is_for_ick);
     let (sender, events) = mpsc::channel();
     std::thread::scope(|threads| {
         std::thread::Builder::new()
             .stack_size(crate::STACK_SIZE)
             .spawn_scoped(threads, || planc_runtime::run(&plan, &arguments.settings(), &interrupt, sender))?;
-        let shown =
-            events.iter().try_for_each(|event| live.show(&results, &event).map(|()| results.record(event)));
+        let shown = events.iter().try_for_each(|event| live.show(&mut results, event));
         shown.inspect_err(|_| interrupt.raise())
     })?;
     drop(live);
 
     results.is_interrupted = interrupt.is_raised();
     match format {
+        Format::Text if is_for_ick => report::marks::run(&results)?,
         Format::Text | Format::Dot => text::run(&results, verbose)?,
         Format::Json => json::run(&results)?,
         Format::Html => report::html::run(&results)?,
     }
-    Ok(match results.count(Status::Failed) {
-        _ if results.is_inconclusive() => Exit::Trouble,
-        0 => Exit::Success,
-        _ => Exit::Failure,
-    })
+    Ok(
+        match results
+            .cases()
+            .filter_map(|result| result.outcome)
+            .filter(|outcome| outcome.fails_the_run())
+            .count()
+        {
+            _ if results.is_inconclusive() => Exit::Trouble,
+            0 => Exit::Success,
+            _ => Exit::Failure,
+        },
+    )
 }
 
 fn explain(input: &Input, isolation: Isolation) -> io::Result<Exit> {

@@ -1,10 +1,10 @@
-//! Atlas's and Ptah's commands, each of which is `run` for one kind of case, with that tool's defaults.
+//! The other tools' commands, each of which is `run` for one kind of case, with that tool's defaults.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, ValueEnum};
-use planc_compiler::options::{self, Kind};
+use planc_compiler::options::{self, Kind, RuleChoice, Scope, Trigger};
 use planc_stdlib::Pattern;
 
 use crate::arguments::{DirFormat, Format, RunArguments};
@@ -72,6 +72,70 @@ pub struct PtahFlags {
     /// The folder of annotated Go files [default: models]
     #[arg(long, value_name = "DIR", conflicts_with_all = ["schema_file", "source_db_url"])]
     root_dir: Option<String>,
+}
+
+#[derive(Args)]
+pub struct WorkflowArguments {
+    name: String,
+    /// The file that holds it, if several have one of that name
+    #[arg(short, long)]
+    file: Option<String>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Args)]
+#[command(mut_arg("paths", |paths| paths.value_name("FILTER").help("Names of rules, folders of rules, `prefix:`, or the least urgency")), mut_arg("arguments", |arguments| arguments.hide(true)))]
+pub struct RuleArguments {
+    /// Only the rules whose name holds this
+    #[arg(short = 'k', value_name = "TEXT", conflicts_with = "paths")]
+    substring: Option<String>,
+    /// Only the rules that have one of these tags
+    #[arg(short, long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// The folder whose ick.toml names the rulesets [default: .]
+    #[arg(long, value_name = "DIR")]
+    target: Option<PathBuf>,
+    /// The one ruleset to test
+    #[arg(long, value_name = "DIR")]
+    rules_repo: Option<String>,
+    /// Has no effect: planc never reads the user's own config
+    #[arg(long)]
+    isolated_repo: bool,
+    /// Let `prefix/name` match too
+    #[arg(long)]
+    allow_legacy_name_filter: bool,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+impl WorkflowArguments {
+    pub fn into_run(mut self) -> RunArguments {
+        self.run.input.preset.trigger = Trigger::Workflow { name: self.name, file: self.file };
+        self.run
+    }
+}
+
+impl RuleArguments {
+    pub fn into_run(mut self) -> RunArguments {
+        let input = &mut self.run.input;
+        let mut filters = Vec::from_iter(
+            std::mem::replace(&mut input.paths, Vec::from_iter(self.target))
+                .iter()
+                .map(|filter| filter.display().to_string()),
+        );
+        filters.extend(
+            filters
+                .clone()
+                .iter()
+                .filter(|filter| self.allow_legacy_name_filter && filter.contains('/'))
+                .map(|filter| filter.replacen('/', ":", 1)),
+        );
+        input.preset.rules =
+            RuleChoice { filters, substring: self.substring, tags: self.tags, repository: self.rules_repo };
+        input.scope = Scope::Rules;
+        self.run
+    }
 }
 
 impl SchemaCommand {

@@ -27,6 +27,14 @@ pub fn tree(plan: &Plan) -> io::Result<()> {
             tree.lines.extend(resource_lines(planned).into_iter().chain([String::new()]));
         }
     }
+    for case in plan.suite.cases.iter().filter(|case| case.role.group.is_some() && !case.is_skipped) {
+        let needs = Some(case.role.needs.join(", ")).filter(|needs| !needs.is_empty());
+        tree.lines.push(format!(
+            "• {}{}",
+            inline(&case.name),
+            needs.map(|needs| paint(DIM, format!("  after {}", inline(&needs)))).unwrap_or_default()
+        ));
+    }
     let skipped = plan.suite.cases.iter().filter(|case| case.is_skipped);
     tree.lines.extend(skipped.map(|case| format!("○ {}  {}", inline(&case.name), paint(DIM, "skipped"))));
 
@@ -35,8 +43,12 @@ pub fn tree(plan: &Plan) -> io::Result<()> {
         Isolation::Clone => "each state is built once, and each case gets a copy",
         Isolation::Rebuild => "each case builds its own from nothing",
     };
-    let without_database =
-        plan.suite.cases.iter().filter(|case| matches!(case.subject, Subject::Resources(_))).count();
+    let without_database = plan
+        .suite
+        .cases
+        .iter()
+        .filter(|case| !case.is_skipped && !matches!(case.subject, Subject::Database { .. }))
+        .count();
     if running > 0 || without_database == 0 {
         tree.lines.push(format!(
             "{} in {}: {how}",

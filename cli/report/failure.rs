@@ -52,7 +52,9 @@ pub fn labelled(label: &str, text: &str) -> Vec<String> {
         0 => format!("{} {}", paint(DIM, format!("{label}:")), clip(line)),
         _ => format!("{:width$}{}", "", clip(line), width = label.chars().count() + 2),
     };
-    shorten(text.lines().enumerate().map(line))
+    let lines = text.lines().enumerate().map(line);
+    // A program's output is cut to its end already, and that is where the cause is.
+    if label == "output" { lines.take(5 * MAX_LINES + 1).collect() } else { shorten(lines) }
 }
 
 fn excerpt(sources: &Sources, span: Span) -> Vec<String> {

@@ -38,6 +38,10 @@ struct Case<'a> {
     passed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     skipped: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    tolerated: bool,
     file: &'a str,
     line: usize,
     duration_ms: u128,
@@ -137,7 +141,10 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
     })
 }
 
-fn case<'a>(results: &'a Results<'_>, CaseResult { case, status, outcome }: CaseResult<'a>) -> Case<'a> {
+fn case<'a>(
+    results: &'a Results<'_>,
+    result @ CaseResult { case, status, outcome }: CaseResult<'a>,
+) -> Case<'a> {
     let Location { file, line, .. } = results.sources.locate(case.span);
     let step = |name, line, result: Result<&String, &Failure>| {
         let detail = result.map_or_else(|failed| failure::plain(results, failed), |remark| redact(remark));
@@ -164,6 +171,8 @@ fn case<'a>(results: &'a Results<'_>, CaseResult { case, status, outcome }: Case
         },
         passed: status == Status::Passed,
         skipped: status == Status::Skipped,
+        reason: results.skip_reason(result),
+        tolerated: result.is_tolerated(),
         file,
         line,
         duration_ms: outcome.map_or(0, |outcome| outcome.duration.as_millis()),

@@ -6,15 +6,19 @@ pub mod explain;
 mod failure;
 pub mod html;
 pub mod json;
+mod live;
+pub mod marks;
 mod results;
 mod style;
 pub mod text;
+mod tree;
 
 use std::io::{self, Write};
 
 use planc_compiler::diagnostic::{Diagnostic, Renderer};
 use planc_compiler::source::Sources;
 
+pub use live::Live;
 pub use results::Results;
 
 /// `out` takes the colours out where they are not wanted.

@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
-use planc_compiler::diagnostic::Diagnostic;
+use planc_compiler::diagnostic::{Code, Diagnostic};
 use planc_compiler::ir::{Action, Case, Expectation, Step, Suite};
 use planc_compiler::options::Kind;
+use planc_compiler::plan::CaseId;
 use planc_compiler::source::Sources;
 use planc_runtime::{Cause, Event, Failure, Outcome, Status};
 
@@ -26,6 +27,12 @@ pub struct CaseResult<'a> {
     pub case: &'a Case,
     pub status: Status,
     pub outcome: Option<&'a Outcome>,
+}
+
+impl CaseResult<'_> {
+    pub fn is_tolerated(&self) -> bool {
+        self.outcome.is_some_and(|outcome| outcome.is_tolerated)
+    }
 }
 
 impl<'a> Results<'a> {
@@ -53,16 +60,30 @@ impl<'a> Results<'a> {
         }
     }
 
+    pub fn case(&self, id: CaseId) -> CaseResult<'_> {
+        let (case, outcome) = (&self.suite.cases[id], self.outcomes[id].as_ref());
+        CaseResult {
+            case,
+            status: outcome
+                .map_or(if case.is_skipped { Status::Skipped } else { Status::Canceled }, Outcome::status),
+            outcome,
+        }
+    }
+
     /// In source order.
     pub fn cases(&self) -> impl Iterator<Item = CaseResult<'_>> {
-        self.suite.cases.iter().zip(&self.outcomes).map(|(case, outcome)| {
-            let unfinished = if case.is_skipped { Status::Skipped } else { Status::Canceled };
-            CaseResult {
-                case,
-                status: outcome.as_ref().map_or(unfinished, Outcome::status),
-                outcome: outcome.as_ref(),
-            }
-        })
+        (0..self.outcomes.len()).map(|id| self.case(id))
+    }
+
+    /// Why a case was skipped, if a reason is known.
+    pub fn skip_reason<'r>(&'r self, result: CaseResult<'r>) -> Option<&'r str> {
+        let groups = std::iter::successors(result.case.role.group, |&group| self.suite[group].role.group);
+        let noted = || {
+            groups
+                .map(|group| self.suite[group].note.as_str())
+                .find(|note| result.case.is_skipped && !note.is_empty())
+        };
+        result.outcome.and_then(|outcome| outcome.skip_reason.as_deref()).or_else(noted)
     }
 
     /// As Ptah's reports name it.
@@ -96,8 +117,13 @@ impl<'a> Results<'a> {
     /// What the compiler found wrong in the text that failed.
     pub fn findings<'f>(&'f self, failure: &'f Failure) -> impl Iterator<Item = &'a Diagnostic> + 'f {
         let extent = failure.statement.or(failure.span);
+        // All the cases of a rule have its span.
+        let is_apt = |found: &Diagnostic| {
+            !matches!(found.code, Code::Fixture | Code::ProvesNothing) || found.message == failure.message
+        };
         self.diagnostics.iter().filter(move |diagnostic| {
-            extent.zip(diagnostic.span).is_some_and(|(extent, span)| extent.contains(span))
+            is_apt(diagnostic)
+                && extent.zip(diagnostic.span).is_some_and(|(extent, span)| extent.contains(span))
         })
     }
 }

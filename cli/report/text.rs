@@ -1,115 +1,24 @@
-//! The report for people: failures as they happen, then a tree of all cases.
+//! The report for people: a tree of all cases, and their totals.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use planc_compiler::ir::{Action, Case, ScriptId};
-use planc_compiler::plan::CaseId;
-use planc_runtime::{Cause, Event, Outcome, Status, StepOutcome};
+use planc_compiler::ir::Action;
+use planc_runtime::{Outcome, Status, StepOutcome};
 
+use super::Results;
 use super::results::CaseResult;
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, count, duration, inline, mark, paint, printable};
-use super::{Results, failure};
+use super::tree::Tree;
 
 /// In a file with more cases than this, those with nothing to say are only counted.
-const MAX_LISTED: usize = 20;
-
-/// What is shown while cases run. The progress bar appears only on a terminal.
-pub struct Live {
-    bar: ProgressBar,
-    shows_failures: bool,
-    running: BTreeSet<CaseId>,
-    /// For each script that broke a shared state, the case under which that was shown.
-    broken_states: HashMap<ScriptId, String>,
-}
-
-impl Live {
-    pub fn new(results: &Results<'_>, shows_failures: bool) -> Self {
-        let style =
-            ProgressStyle::with_template("{spinner} {pos}/{len} {bar:16.green/dim} {elapsed} {msg:.dim}");
-        let total = results.suite.cases.iter().filter(|case| !case.is_skipped).count();
-        let bar = ProgressBar::new(total as u64)
-            .with_style(style.expect("the template is valid"))
-            .with_finish(ProgressFinish::AndClear);
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(100));
-        }
-        Live { bar, shows_failures, running: BTreeSet::new(), broken_states: HashMap::new() }
-    }
-
-    pub fn show(&mut self, results: &Results<'_>, event: &Event) -> io::Result<()> {
-        match event {
-            Event::Started(case) => drop(self.running.insert(*case)),
-            Event::Finished(case, outcome) => {
-                self.running.remove(case);
-                self.bar.inc(1);
-                if self.shows_failures && outcome.status() == Status::Failed {
-                    let block = self.failed_case(results, &results.suite.cases[*case], outcome);
-                    self.bar.suspend(|| writeln!(anstream::stdout(), "{block}"))?;
-                }
-            }
-            Event::Trouble(trouble) if trouble.cause != Cause::Interruption => {
-                let details: String = failure::details(results, trouble, None)
-                    .iter()
-                    .map(|line| format!("  {line}\n"))
-                    .collect();
-                self.bar.suspend(|| {
-                    writeln!(
-                        anstream::stderr(),
-                        "{}: {}\n{details}",
-                        paint(RED, "error"),
-                        printable(&trouble.message)
-                    )
-                })?;
-            }
-            Event::Trouble(_) | Event::Server(_) => {}
-        }
-        let names: Vec<String> =
-            self.running.iter().take(8).map(|&case| inline(&results.suite.cases[case].name)).collect();
-        // Kept short: a line that wraps cannot be taken back.
-        self.bar.set_message(names.join(", ").chars().take(32).collect::<String>());
-        Ok(())
-    }
-
-    fn failed_case(&mut self, results: &Results<'_>, case: &Case, outcome: &Outcome) -> String {
-        let location = results.sources.locate(case.span);
-        let place = paint(DIM, format!("{}:{}", inline(location.file), location.line));
-        let mut lines: Vec<String> =
-            case.parameters.iter().flat_map(|(name, value)| failure::labelled(name, value)).collect();
-        let setup = outcome.setup_failure.iter().map(|failure| (None, failure));
-        for (step, failure) in setup.chain(
-            outcome.steps.iter().filter_map(|step| Some((Some(step.step), step.result.as_ref().err()?))),
-        ) {
-            let heading = step
-                .map_or("setup".into(), |at| format!("step {} ({})", at + 1, inline(&case.steps[at].name)));
-            let message = format!("{}: {}", paint(BOLD, heading), printable(&failure.message));
-            lines.extend(message.lines().map(str::to_owned));
-            // A script fails alike for every case that needs it, unless a case put rows in its way.
-            let is_shared = step.is_none_or(|at| {
-                case.steps[..at].iter().all(|step| matches!(step.action, Action::Apply(_) | Action::Log(_)))
-            });
-            match failure
-                .script
-                .filter(|_| is_shared)
-                .map(|script| self.broken_states.entry(script).or_insert(case.name.clone()))
-            {
-                Some(first) if *first != case.name => {
-                    lines.push(paint(DIM, format!("as shown for {}", inline(first))))
-                }
-                _ => lines.extend(failure::details(results, failure, step.map(|at| case.steps[at].span))),
-            }
-        }
-        let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
-        format!("{} {}  {place}\n{body}", mark(Status::Failed), paint(BOLD, inline(&case.name)))
-    }
-}
+pub const MAX_LISTED: usize = 20;
 
 pub fn run(results: &Results<'_>, is_verbose: bool) -> io::Result<()> {
     let mut out = BufWriter::new(anstream::stdout());
     let cases: Vec<CaseResult<'_>> = results.cases().collect();
-    for file in cases.chunk_by(|one, next| one.case.span.file == next.case.span.file) {
+    let ungrouped: Vec<_> = cases.iter().filter(|result| result.case.role.group.is_none()).collect();
+    for file in ungrouped.chunk_by(|one, next| one.case.span.file == next.case.span.file) {
         writeln!(out, "{}", paint(BOLD, inline(results.sources.locate(file[0].case.span).file)))?;
         let mut entries = Vec::new();
         let mut unlisted = [(Status::Passed, "passed", 0), (Status::Canceled, "canceled", 0)];
@@ -131,6 +40,12 @@ pub fn run(results: &Results<'_>, is_verbose: bool) -> io::Result<()> {
             writeln!(out, "{} {}", paint(DIM, branch), lines[0])?;
             lines[1..].iter().try_for_each(|line| writeln!(out, "{}   {line}", paint(DIM, stem)))?;
         }
+    }
+    for root in results.suite.outline() {
+        Tree { results, running: None, lists_all: is_verbose }
+            .lines(&root)
+            .iter()
+            .try_for_each(|line| writeln!(out, "{line}"))?;
     }
     writeln!(out, "\n{}", summary(results))?;
     let failures = || cases.iter().filter_map(|result| result.outcome).flat_map(Outcome::failures);
@@ -193,6 +108,10 @@ fn summary(results: &Results<'_>) -> String {
     } else {
         format!(" on {}", inline(&results.servers.join(" and ")))
     };
+    let tolerated = results.cases().filter(|result| result.is_tolerated()).count();
+    let tolerated =
+        if tolerated > 0 { format!(" ({} tolerated)", count(tolerated, "failure")) } else { String::new() };
+    let counts = if counts.is_empty() { "no cases".into() } else { counts.join(", ") };
     let interrupted = if results.is_interrupted { "interrupted: " } else { "" };
-    format!("{interrupted}{} in {}{servers}", counts.join(", "), duration(results.began.elapsed()))
+    format!("{interrupted}{counts}{tolerated} in {}{servers}", duration(results.began.elapsed()))
 }

@@ -30,6 +30,8 @@ mod target;
 pub mod text;
 mod workspace;
 
+use std::collections::{HashMap, HashSet};
+
 use planc_stdlib::Value;
 use planc_stdlib::functions::Library;
 
@@ -50,7 +52,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     let mut suite = Suite::default();
     let found = project::discover(&session, options);
     let mut uses_env = found.projects.iter().any(|project| project.config.is_some());
-    if options.scope != Scope::Databases {
+    if matches!(options.scope, Scope::Everything | Scope::StackTests | Scope::Stacks) {
         uses_env |= dialect::ubx::compile(&session, options, &found.iac_files, &mut suite);
     }
     if matches!(options.scope, Scope::Everything | Scope::Databases) {
@@ -64,10 +66,29 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
             session.report(Diagnostic::error(Code::Usage, None, message));
         }
     }
+    if matches!(options.scope, Scope::Everything | Scope::Rules) {
+        dialect::ick::compile(&session, options, &found.rule_configs, &mut suite);
+    }
+    if matches!(options.scope, Scope::Everything | Scope::Steps) {
+        dialect::atmos::compile(&session, options, &found.step_files, &mut suite);
+    }
     dialect::atlas::warn_of_unused_variables(&session, options);
     select_cases(&session, options, &mut suite);
     let (findings, coverage) = check::check(&mut suite);
     findings.into_iter().for_each(|finding| session.report(finding));
+    // Whatever let a step be lost, its case must not pass without it.
+    for case in suite.cases.iter_mut().filter(|case| !case.is_whole) {
+        let reason = source::Spanned::new(
+            "a step of this case has a mistake that `planc check` shows".into(),
+            case.span,
+        );
+        case.steps.push(ir::Step::new(
+            "test",
+            case.span,
+            ir::Action::Fail(reason),
+            ir::Expectation::Succeeds,
+        ));
+    }
     Compiled { coverage, ..Compiled::new(suite, session, &options.allowed) }
 }
 
@@ -93,8 +114,9 @@ pub fn fingerprint(host: &dyn Host, options: &Options, plan: Option<&str>) -> Co
 fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
     let is_selected =
         |case: &ir::Case| options.run.as_ref().is_none_or(|pattern| pattern.is_match(&case.name));
-    let has_other_work =
-        options.is_thorough && options.run.is_none() && (!suite.scripts.is_empty() || suite.stacks > 0);
+    let has_other_work = options.run.is_none()
+        && (options.is_thorough && (!suite.scripts.is_empty() || suite.stacks > 0)
+            || !suite.outline().is_empty());
     if !suite.cases.iter().any(is_selected)
         && !has_other_work
         && !session.has_errors()
@@ -112,16 +134,26 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
                 .suggest(pattern.as_str(), names().flat_map(|name| name.split('/')))
             }
             _ if options.is_thorough && session.has_reported(Code::IgnoredFile) => Diagnostic::error(Code::NoCases, None, "found no migrations in this format, and no test cases").help("`--dir-format` names the tool that the directory is for"),
+_ if options.scope == Scope::Rules => Diagnostic::error(Code::NoCases, None, "found no such rule").help("rules are found through the `[[ruleset]]` tables of `ick.toml`"),
 _ if options.scope == Scope::Stacks => Diagnostic::error(Code::NoCases, None, "found no stack")
                 .help("a stack is the `*.iac` files of one folder"),
             _ => {
                 let kind = options.kind.map(|kind| format!("{} ", kind.name())).unwrap_or_default();
                 Diagnostic::error(Code::NoCases, None, format!("found no {kind}test cases"))
-                    .help("cases are `test` blocks in files named `*.test.hcl` or `*.test.iac`, or the `cases` of a YAML file")
+                    .help("cases are `test` blocks in files named `*.test.hcl` or `*.test.iac`, the `cases` or `type: test` steps of a YAML file, or the fixtures of ick rules")
             }
         });
     }
-    suite.cases.retain(is_selected);
+    // A case brings those that it needs.
+    let needs: HashMap<&String, &[String]> =
+        suite.cases.iter().map(|case| (&case.name, &case.role.needs[..])).collect();
+    let mut pending: Vec<&String> =
+        suite.cases.iter().filter(|case| is_selected(case)).flat_map(|case| &case.role.needs).collect();
+    let mut needed = HashSet::new();
+    while let Some(name) = pending.pop() {
+        pending.extend(needs.get(name).copied().filter(|_| needed.insert(name.clone())).unwrap_or_default());
+    }
+    suite.cases.retain(|case| is_selected(case) || needed.contains(&case.name));
 }
 
 /// Evaluates one HCL expression, with Terraform's functions and no variables.

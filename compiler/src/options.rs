@@ -46,6 +46,10 @@ pub struct Options {
     pub reuses_database: bool,
     /// A wrong checksum of a migration is only a warning.
     pub tolerates_checksums: bool,
+    pub trigger: Trigger,
+    /// The stack of Atmos steps that name none.
+    pub stack: Option<String>,
+    pub rules: RuleChoice,
     pub answers: Vec<(Request, String)>,
     /// Findings and warnings not to report.
     pub allowed: Vec<Code>,
@@ -62,6 +66,38 @@ pub enum Scope {
     /// Stacks of infrastructure, and their tests.
     StackTests,
     Stacks,
+    /// Atmos's test steps.
+    Steps,
+    /// The fixtures of ick's rules.
+    Rules,
+}
+
+/// What sets off Atmos's test steps.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Trigger {
+    /// Every workflow and command, and no hook.
+    #[default]
+    Any,
+    Workflow {
+        name: String,
+        file: Option<String>,
+    },
+    Command {
+        name: String,
+        arguments: Vec<String>,
+    },
+    Event(String),
+}
+
+/// Which of ick's rules to test. Each part that is set must agree.
+#[derive(Clone, Debug, Default)]
+pub struct RuleChoice {
+    /// Patterns for names and folders, or one urgency.
+    pub filters: Vec<String>,
+    pub substring: Option<String>,
+    pub tags: Vec<String>,
+    /// The one ruleset, instead of those that are configured.
+    pub repository: Option<String>,
 }
 
 /// What a case is about, which decides the database that it starts with.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::dialect::ptah;
 use crate::dialect::ubx::is_iac_file;
+use crate::dialect::{atmos, ick, ptah};
 use crate::host::{Host, PathKind, file_name, resolve};
 use crate::migrations::is_migration;
 use crate::options::Options;
@@ -59,11 +59,16 @@ pub fn local_path(base: &Path, written: &str) -> PathBuf {
     resolve(base, written.strip_prefix("file://").unwrap_or(written))
 }
 
+#[derive(Default)]
 pub struct Discovery {
     /// Outer projects come before those inside them.
     pub projects: Vec<Project>,
     /// Stacks and their tests, which belong to no project.
     pub iac_files: Vec<PathBuf>,
+    /// YAML files with Atmos's test steps, each with its project's folder.
+    pub step_files: Vec<(PathBuf, PathBuf)>,
+    /// Files that may hold ick's rules or rulesets, each with the path that led to it.
+    pub rule_configs: Vec<(PathBuf, PathBuf)>,
 }
 
 pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
@@ -78,7 +83,12 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
     {
         match session.accept(session.find(&path, None)) {
             Some(PathKind::Folder) => finder.add_folder(&path),
-            Some(PathKind::File) if is_iac_file(&path) => finder.iac_files.push(path),
+            Some(PathKind::File) if is_iac_file(&path) => finder.found.iac_files.push(path),
+            Some(PathKind::File) if ick::is_config(session, &path) => {
+                finder.add_folder(path.parent().unwrap_or(here))
+            }
+            Some(PathKind::File)
+                if is_yaml(&path) && finder.add_steps(&path, path.parent().unwrap_or(here), true) => {}
             Some(PathKind::File) => {
                 let folder = path.parent().unwrap_or(here);
                 let project = finder.project(folder, folder);
@@ -99,7 +109,7 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
             None => {}
         }
     }
-    Discovery { projects: finder.projects.into_values().collect(), iac_files: finder.iac_files }
+    Discovery { projects: finder.projects.into_values().collect(), ..finder.found }
 }
 
 /// The project that one file belongs to. The current folder's config comes before convention.
@@ -126,7 +136,7 @@ struct Finder<'a> {
     finds_migrations: bool,
     homes: HashMap<PathBuf, Option<PathBuf>>,
     projects: BTreeMap<PathBuf, Project>,
-    iac_files: Vec<PathBuf>,
+    found: Discovery,
 }
 
 impl<'a> Finder<'a> {
@@ -139,7 +149,7 @@ impl<'a> Finder<'a> {
             finds_migrations: options.is_thorough && options.migrations_dir.is_none(),
             homes: HashMap::new(),
             projects: BTreeMap::new(),
-            iac_files: Vec::new(),
+            found: Discovery::default(),
         }
     }
 
@@ -179,13 +189,29 @@ impl<'a> Finder<'a> {
         self.projects.insert(here, project);
     }
 
-    /// YAML that holds no tests is passed over, valid or not.
-    fn add_yaml(&mut self, path: &Path, root: &Path) {
+    /// Whether a YAML file has one of the words, and passes the test. No span of this reading is ever shown.
+    fn peek(&self, path: &Path, words: &[&str], test: impl Fn(&str, &yaml::Parsed) -> bool) -> bool {
         let bytes = self.session.host.read(path).unwrap_or_default();
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        // No span of this reading is ever shown.
-        let parse = || yaml::parse(&MappedText::verbatim(&text, Span::new(FileId::NONE, 0..text.len())));
-        if ["step", "cases"].iter().any(|word| text.contains(word)) && ptah::holds_cases(&text, &parse()) {
+        words.iter().any(|word| text.contains(word))
+            && test(&text, &yaml::parse(&MappedText::verbatim(&text, Span::new(FileId::NONE, 0..text.len()))))
+    }
+
+    fn add_steps(&mut self, path: &Path, root: &Path, is_named: bool) -> bool {
+        let holds_steps =
+            self.peek(path, &["type"], |text, parsed| atmos::holds_tests(text, parsed, is_named));
+        let folder = path.parent().unwrap_or(root);
+        let host = self.session.host;
+        let configured =
+            within_repository(host, folder).find(|folder| host.kind(&folder.join(atmos::CONFIG)).is_some());
+        let home = || configured.map(PathBuf::from).or_else(|| self.home(folder)).unwrap_or(root.to_owned());
+        self.found.step_files.extend(holds_steps.then(home).map(|home| (path.to_owned(), home)));
+        holds_steps
+    }
+
+    /// YAML that holds no tests is passed over, valid or not.
+    fn add_yaml(&mut self, path: &Path, root: &Path) {
+        if !self.add_steps(path, root, false) && self.peek(path, &["step", "cases"], ptah::holds_cases) {
             let project = self.project(path.parent().unwrap_or(root), root);
             project.is_whole |= project.folder.starts_with(root);
             project.yaml_files.push((path.to_owned(), false));
@@ -197,10 +223,14 @@ impl<'a> Finder<'a> {
             self.session.host.walk(root).map_err(|error| self.session.unreadable(root, None, &error));
         let project = self.project(root, root);
         project.is_whole |= project.folder.starts_with(root);
-        for path in self.session.accept(walked).unwrap_or_default() {
+        let mut walked = self.session.accept(walked).unwrap_or_default();
+        self.found.rule_configs.extend(
+            ick::sift(self.session, root, &mut walked).into_iter().map(|config| (config, root.to_owned())),
+        );
+        for path in walked {
             let (is_test_file, name) = (is_test_file(&path), file_name(&path));
             if is_iac_file(&path) {
-                self.iac_files.push(path.clone());
+                self.found.iac_files.push(path.clone());
             } else if is_yaml(&path) {
                 self.add_yaml(&path, root);
             } else if self.finds_migrations && name.ends_with(".sql") {

@@ -14,8 +14,8 @@ use crate::ir::Statement;
 use crate::options::Options;
 use crate::request::{Pending, Request};
 use crate::source::{FileId, Sources, Span};
-use crate::syntax::hcl;
 use crate::syntax::sql::Split;
+use crate::syntax::{hcl, yaml};
 use crate::text::MappedText;
 
 #[derive(Default)]
@@ -224,6 +224,13 @@ impl<'h> Session<'h> {
         let parsed = self.accept(self.peek_hcl(path, named_at))?;
         self.diagnostics.borrow_mut().extend(parsed.errors.iter().cloned());
         Some(parsed)
+    }
+
+    /// The documents before its first syntax error.
+    pub fn read_yaml(&self, path: &Path) -> Vec<yaml::Node> {
+        let parsed = self.accept(self.read(path, None)).map(|text| yaml::parse(&text)).unwrap_or_default();
+        self.diagnostics.borrow_mut().extend(parsed.errors);
+        parsed.documents
     }
 
     /// Every HCL file that has been parsed, in no order.

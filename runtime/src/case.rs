@@ -114,7 +114,9 @@ impl Runner<'_> {
                 Action::Log(message) => {
                     self.evaluate(message).map(|message| message.as_str().unwrap_or_default().to_owned())
                 }
-                Action::Inspect(_) => Err(Failure::new("a database has no resources to inspect")),
+                Action::Inspect(_) | Action::Probe(_) | Action::Transform(_) => {
+                    Err(Failure::new("this step is not for a database"))
+                }
                 Action::Fail(reason) => Err(Failure::new(&reason.value).at(reason.span)),
             };
             let (has_failed, result) = (

@@ -33,6 +33,10 @@ pub struct Outcome {
     /// The steps that ran, and then the cleanups.
     pub steps: Vec<StepOutcome>,
     pub duration: Duration,
+    /// Why it did not run, if it was meant not to.
+    pub skip_reason: Option<String>,
+    /// If it has failed, the run has not.
+    pub is_tolerated: bool,
 }
 
 #[derive(Debug)]
@@ -156,12 +160,22 @@ impl std::ops::Deref for Failure {
 }
 
 impl Outcome {
+    /// Of a case with one step.
+    pub(crate) fn of(result: Result<String, Failure>, duration: Duration) -> Outcome {
+        Outcome { steps: vec![StepOutcome { step: 0, result }], duration, ..Outcome::default() }
+    }
+
+    pub fn fails_the_run(&self) -> bool {
+        self.status() == Status::Failed && !self.is_tolerated
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &Failure> {
         self.setup_failure.iter().chain(self.steps.iter().filter_map(|step| step.result.as_ref().err()))
     }
 
     pub fn status(&self) -> Status {
         match self.failures().next() {
+            None if self.skip_reason.is_some() => Status::Skipped,
             None => Status::Passed,
             Some(failure) if failure.cause == Cause::Interruption => Status::Canceled,
             Some(_) => Status::Failed,

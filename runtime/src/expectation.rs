@@ -18,7 +18,9 @@ pub fn judge_sql(
     stop: &Stop,
 ) -> Result<String, Failure> {
     let keep = match expectation {
-        Expectation::Succeeds | Expectation::Fails(_) | Expectation::Holds(_) => Keep::Nothing,
+        Expectation::Succeeds | Expectation::Fails(_) | Expectation::Holds(_) | Expectation::Leaves(_) => {
+            Keep::Nothing
+        }
         Expectation::IsTrue { .. } | Expectation::RowCount(_) => Keep::Text,
         Expectation::Output(..) | Expectation::Matches(..) | Expectation::Scalar(_) => Keep::Types,
     };
@@ -43,7 +45,9 @@ pub fn judge_sql(
     };
     match expectation {
         Expectation::Succeeds => Ok(()),
-        Expectation::Holds(_) => Err(Failure::new("SQL cannot meet this expectation")),
+        Expectation::Holds(_) | Expectation::Leaves(_) => {
+            Err(Failure::new("SQL cannot meet this expectation"))
+        }
         Expectation::Fails(Some(matcher)) if matcher.value.reads_driver_text => Err(with_sql(
             Failure::new(format!(
                 "expected an error containing {:?}, but the query succeeded",

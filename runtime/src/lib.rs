@@ -5,7 +5,9 @@ mod engine;
 mod errands;
 mod event;
 mod expectation;
+mod fixtures;
 mod http;
+mod probes;
 mod procedure;
 mod process;
 mod requests;
@@ -29,6 +31,17 @@ pub struct Settings {
     pub timeout: Duration,
     /// Start no case after one has failed.
     pub fail_fast: bool,
+}
+
+/// A folder for what is kept between runs, and can be made again.
+fn cache_folder(name: &str) -> std::io::Result<std::path::PathBuf> {
+    let named =
+        std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(std::path::PathBuf::from);
+    let root = named
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+        .ok_or(std::io::Error::other("there is no home folder"))?;
+    let folder = root.join("planc").join(name);
+    std::fs::create_dir_all(&folder).map(|()| folder)
 }
 
 /// No lock here guards an invariant that a panic could break.

@@ -1,16 +1,18 @@
 //! Child processes. Each leads a process group, so that its own children end with it.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{AccessFlags, Pid, access};
 
 use crate::engine::Fault;
 use crate::stop::{POLL, Stop};
@@ -44,12 +46,12 @@ struct Pipe {
 
 impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<Group> {
-        let mut leader = command
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+        Group::spawn_reading(command, Stdio::null())
+    }
+
+    pub fn spawn_reading(command: &mut Command, input: Stdio) -> io::Result<Group> {
+        let mut leader =
+            command.process_group(0).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let ends = leader
             .stdout
             .take()
@@ -85,6 +87,15 @@ impl Group {
         let mut text =
             |at: usize| String::from_utf8_lossy(&std::mem::take(&mut self.pipes[at].kept)).into_owned();
         Ok(Finished { status, stdout: text(0), stderr: text(1), is_cut: self.pipes[0].is_cut })
+    }
+
+    /// Of a program that was stopped.
+    pub fn output_so_far(&self) -> String {
+        self.pipes.iter().map(|pipe| String::from_utf8_lossy(&pipe.kept)).collect()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        killpg(Pid::from_raw(self.leader.id() as i32), None).is_ok()
     }
 
     fn end(&mut self) {
@@ -124,6 +135,16 @@ impl Pipe {
             }
         }
     }
+}
+
+/// Where a program is, by the rules of a shell that stands in `folder`.
+pub fn find_program(name: &str, search_path: &OsStr, folder: &Path) -> Option<PathBuf> {
+    let folders =
+        if name.contains('/') { vec![PathBuf::new()] } else { std::env::split_paths(search_path).collect() };
+    folders
+        .into_iter()
+        .map(|inner| folder.join(inner).join(name))
+        .find(|path| path.is_file() && access(path, AccessFlags::X_OK).is_ok())
 }
 
 /// What a tool of planc's own prints, if it succeeds.

@@ -9,19 +9,27 @@ pub const POLL: Duration = Duration::from_millis(20);
 
 /// The first interruption ends the steps that are running; a second ends their cleanups too.
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicUsize>);
+pub struct Interrupt {
+    own: Arc<AtomicUsize>,
+    outer: Option<Arc<Interrupt>>,
+}
 
 impl Interrupt {
     pub fn raise(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.own.fetch_add(1, Ordering::Relaxed);
     }
 
     pub fn is_raised(&self) -> bool {
         self.count() > 0
     }
 
+    /// One that this raises, but not the other way round.
+    pub(crate) fn inner(&self) -> Interrupt {
+        Interrupt { own: Arc::default(), outer: Some(Arc::new(self.clone())) }
+    }
+
     fn count(&self) -> usize {
-        self.0.load(Ordering::Relaxed)
+        self.own.load(Ordering::Relaxed).max(self.outer.as_ref().map_or(0, |outer| outer.count()))
     }
 }
 
@@ -53,6 +61,11 @@ impl Stop {
     /// The same time again, for cleaning up.
     pub fn renewed(&self) -> Self {
         Stop { start: Instant::now(), patience: 1, ..self.clone() }
+    }
+
+    /// Another limit, from now.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Stop::new(timeout, &self.interrupt)
     }
 
     pub fn sleep(&self, duration: Duration) -> Result<(), Halt> {

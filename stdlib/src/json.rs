@@ -32,7 +32,7 @@ pub(crate) fn encode(value: &Value) -> String {
     text
 }
 
-pub(crate) fn decode(text: &str) -> Result<Value, String> {
+pub fn decode(text: &str) -> Result<Value, String> {
     from_json(&serde_json::from_str(text).map_err(|error| format!("invalid JSON: {error}"))?)
 }
 

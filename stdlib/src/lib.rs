@@ -1,6 +1,7 @@
 //! What planc's test languages offer: values and types, built-in functions, Go-style
 //! patterns, and the rendering and matching of query results. Nothing here does IO.
 
+pub mod cel;
 pub mod convert;
 pub mod duration;
 pub mod functions;

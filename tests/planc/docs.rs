@@ -26,6 +26,25 @@ fn the_examples_pass() {
     }
 }
 
+#[test]
+fn one_run_has_all_five_dialects() {
+    if postgres::is_installed() {
+        let project = project("");
+        let report = project
+            .finish(project.command("run --report json").arg(repository().join("examples")).output().unwrap())
+            .json();
+        let files = String::from_iter(
+            report["cases"].as_array().unwrap().iter().map(|case| case["file"].to_string()),
+        );
+        assert!(
+            [".test.hcl", "ptah/tests", ".test.iac", "workflows/", "ick.toml"]
+                .iter()
+                .all(|part| files.contains(part))
+        );
+        assert_eq!(report["passed"], report["total"]);
+    }
+}
+
 /// An entry's example is a diff from wrong to right. `$ planc` gives the command, `# path`
 /// starts a file, and `<E9>` stands for that byte.
 #[test]

@@ -1,10 +1,12 @@
 //! End-to-end tests of the binary, on real SQLite, real PostgreSQL and real child processes.
 
+mod atmos;
 mod check;
 mod commands;
 mod config;
 mod docs;
 mod formats;
+mod ick;
 mod migrations;
 mod oracle;
 mod plans;

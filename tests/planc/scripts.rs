@@ -36,6 +36,9 @@ fn steps_and_endings() {
     let failed = r#"error = "assertion failed""#;
     cases(&[
         ("commits", "exec", DELETE, "", 4),
+("numbered", "exec", r#"exec { sql = "DELETE FROM t WHERE id < $2 AND id > $1" | args = [1, 4] }"#, "", 3),
+("fails_on_count", "exec", r#"exec { sql = "DELETE FROM t WHERE id = $1" | args = [1, 2] }"#, "", 5),
+("failure_is_left_out", "exec", r#"tx { on_error = COMMIT } exec { sql = "DELETE FROM t" | expect_rows = 1 }"#, r#"error = "got 5""#, 5),
         ("condition_met", "exec", &format!(r#"condition {{ sql = "SELECT 1 = 1" }} {DELETE}"#), "", 4),
         ("condition_unmet", "exec", &format!(r#"condition {{ sql = "SELECT 0" }} {DELETE}"#), "", 5),
         ("condition_null", "exec", &format!(r#"condition {{ sql = "SELECT NULL" }} {DELETE}"#), r#"error = "NULL""#, 5),
@@ -157,6 +160,13 @@ fn no_report_shows_a_masked_value() {
     let project = cases(&[
         ("a", "query", query, r#"output = "bravo""#, 5),
         (
+            "c",
+            "query",
+            r#"mask { columns = ["name"] } query { sql = "SELECT json_extract('{}', name) AS name FROM t WHERE id = 2" }"#,
+            "",
+            5,
+        ),
+        (
             "b",
             "query",
             &format!(
@@ -260,7 +270,13 @@ script "query" "other" {{ output {{ message = "no" }} }}
 fn check_finds_mistakes_in_scripts() {
     let project = cases(&[
         ("no_match", "exec", DELETE, r#"run = "^no_mach$""#, 5),
-        ("variables", "exec", &format!(r#"{DELETE} }} variable "needed" {{ type = number"#), "", 5),
+        (
+            "variables",
+            "exec",
+            &format!(r#"{DELETE} output {{ message = var.needed }} }} variable "needed" {{ type = number"#),
+            "",
+            5,
+        ),
         ("stranger", "exec", DELETE, "vars = {nope = 1}", 5),
         (
             "columns",

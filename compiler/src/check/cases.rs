@@ -83,7 +83,7 @@ impl Checker<'_> {
                     walk.catalog.doubt(&Effects::blind());
                     walk.state = None;
                 }
-                Action::Log(_) | Action::Inspect(_) => {}
+                Action::Log(_) | Action::Inspect(_) | Action::Probe(_) | Action::Transform(_) => {}
             }
             self.warn_if_empty(step, case);
         }

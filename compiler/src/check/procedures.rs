@@ -5,7 +5,7 @@ use super::analysis::analyse;
 use super::cases::{Walk, in_catch};
 use super::doubts::Effects;
 use super::journal::Finding;
-use crate::ir::procedure::{Invocation, OperationKind};
+use crate::ir::procedure::{Identity, Invocation, OperationKind};
 use crate::ir::{Expectation, Step};
 use crate::syntax::sql::{Cursor, tokens};
 
@@ -16,7 +16,9 @@ impl Checker<'_> {
             ["sqlite_master", "sqlite_schema", "pragma_", "information_schema", "pg_", "to_reg"];
         let engine = walk.catalog.engine();
         for procedure in &invocation.procedures {
-            let (mut catalog, mut is_guarded) = (walk.catalog.clone(), false);
+            // A role's own schema comes first on its search path.
+            let has_own_schema = matches!(&invocation.identity, Some(Identity::Role(name) | Identity::Login { user: name, .. }) if walk.catalog.has_namespace(name));
+            let (mut catalog, mut is_guarded, mut has_looked) = (walk.catalog.clone(), has_own_schema, false);
             for operation in procedure.all_operations() {
                 for query in operation.queries() {
                     if query.statements.is_empty() {
@@ -61,10 +63,10 @@ impl Checker<'_> {
                             walk.catalog.doubt(&effects);
                             walk.state = None;
                         }
-                        is_guarded |= matches!(operation.kind, OperationKind::Exit { .. })
-                            && CATALOGS.iter().any(|name| statement.sql.to_lowercase().contains(name));
+                        has_looked |= CATALOGS.iter().any(|name| statement.sql.to_lowercase().contains(name));
                     }
                 }
+                is_guarded |= has_looked && matches!(operation.kind, OperationKind::Exit { .. });
             }
         }
     }

@@ -64,6 +64,7 @@ codes! {
         Fingerprint "fingerprint",
         UnknownResource "unknown-resource",
         UnknownScript "unknown-script",
+        Fixture "fixture",
         SqlSyntax "sql-syntax",
         UnknownTable "unknown-table",
         UnknownColumn "unknown-column",

@@ -2,6 +2,9 @@
 //! from: a difference in behaviour is a field.
 
 mod errand;
+pub mod fixture;
+mod group;
+pub mod probe;
 pub mod procedure;
 mod recipes;
 mod resources;
@@ -17,6 +20,7 @@ use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 
 pub use errand::*;
+pub use group::*;
 pub use recipes::Recipes;
 pub use resources::*;
 pub use script::*;
@@ -33,6 +37,8 @@ pub struct Suite {
     pub scripts: Vec<Script>,
     /// In source order.
     pub cases: Vec<Case>,
+    /// A group comes after the one that holds it.
+    pub groups: Vec<Group>,
     /// Databases to check, though no case may start from them.
     pub rehearsals: Vec<(TargetId, Route)>,
     pub borrowed: Option<Borrowed>,
@@ -51,6 +57,7 @@ pub struct Case {
     pub is_skipped: bool,
     /// Its programs may run at the same time as those of other cases.
     pub is_parallel: bool,
+    pub role: Role,
     pub subject: Subject,
     pub steps: Vec<Step>,
     /// No step was lost to a mistake in the file.
@@ -64,6 +71,10 @@ pub enum Subject {
     Database { target: TargetId, setup: Route },
     /// A plan of infrastructure. Looking at it changes nothing, so a failed step stops no other.
     Resources(Planned),
+    /// A copy of these files.
+    Folder(fixture::Tree),
+    /// The machine, as it is.
+    Host,
 }
 
 #[derive(Debug, Serialize)]
@@ -96,6 +107,8 @@ pub enum Action {
     /// Registers statements to run when the case ends, last registered first.
     Defer(Vec<Statement>),
     Inspect(Selection),
+    Probe(Box<probe::Probe>),
+    Transform(fixture::Transform),
     /// Stands for a step that the compiler knows cannot succeed.
     Fail(Spanned<String>),
 }
@@ -114,6 +127,8 @@ pub enum Expectation {
     RowCount(Spanned<usize>),
     /// The first value of the first row, as Go prints it.
     Scalar(Spanned<String>),
+    /// These files are left, and the message among them is printed.
+    Leaves(fixture::Tree),
 }
 
 /// What the user wrote of an error: a part of its message, a pattern for it, or its SQLSTATE.

@@ -3,4 +3,5 @@
 pub mod dbml;
 pub mod hcl;
 pub mod sql;
+pub mod toml;
 pub mod yaml;

@@ -75,7 +75,7 @@ impl Node {
         }
     }
 
-    fn new(span: Span, tag: Option<Rc<str>>, content: Content) -> Node {
+    pub(super) fn new(span: Span, tag: Option<Rc<str>>, content: Content) -> Node {
         let children: Vec<&Node> = match &content {
             Content::List(items) => items.iter().collect(),
             Content::Map(entries) => entries.iter().map(|(_, node)| node).collect(),

@@ -172,7 +172,7 @@ fn check_arguments(wanted: usize, arguments: &[Value]) -> Result<(), Fault> {
         Some(argument) => format!("an argument is a single value, not {}", argument.describe()),
         None if wanted == arguments.len() => return Ok(()),
         None if arguments.is_empty() => "the statement has a parameter, and nothing gives it a value".into(),
-        None => format!("the SQL takes {wanted} arguments, but `args` has {}", arguments.len()),
+        None => format!("`args` has {}, but the SQL takes {wanted}", arguments.len()),
     };
     Err(Fault::Refused(refusal))
 }

@@ -65,7 +65,7 @@ pub fn invoke(
                         .note("actual", &failure.message)
                 }))
             });
-            judged.reduce(Result::or).unwrap_or(Ok(String::new()))
+            judged.reduce(Result::and).unwrap_or(Ok(String::new()))
         }
         (false, _) => Err(aborts.swap_remove(0).failure),
     };
@@ -105,10 +105,17 @@ fn run_as(
             Ok(run(&mut *database.connect_as(user, password.as_ref(), stop)?))
         }
         Some(Identity::Role(role)) => {
+            let asked =
+                Statement::new(MappedText::computed("SELECT current_setting('role')", span), None, engine);
+            let before =
+                own.execute(&asked, Keep::Text, stop).map_err(Failure::from)?.unwrap_or_default().rows[0][0]
+                    .plain()
+                    .into_owned();
             command(own, &format!("SET ROLE {}", quote_name(role)), engine, span, stop)
                 .map_err(Failure::from)?;
             let aborts = run(own);
-            let reset = command(own, "RESET ROLE", engine, span, &stop.renewed());
+            let reset =
+                command(own, &format!("SET ROLE {}", quote_name(&before)), engine, span, &stop.renewed());
             reset.or_else(|fault| if Vec::is_empty(&aborts) { Err(Failure::from(fault)) } else { Ok(()) })?;
             Ok(aborts)
         }

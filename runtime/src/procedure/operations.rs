@@ -6,11 +6,11 @@ use planc_compiler::ir::{Expectation, Transaction};
 use planc_compiler::source::Span;
 use planc_compiler::syntax::sql::split_plain;
 use planc_compiler::text::MappedText;
-use planc_stdlib::rows::{self, Cell, Layout, Mask, Rows};
+use planc_stdlib::rows::{Cell, Mask, Rows};
 use planc_stdlib::{Number, Type, Value, convert, duration};
 
 use super::{Abort, Interpreter, command};
-use crate::engine::{Answer, Fault, Keep};
+use crate::engine::{Answer, Fault, Keep, SqlError};
 use crate::event::Failure;
 use crate::expectation::{judge_results, truth};
 use crate::http;
@@ -125,12 +125,10 @@ impl Interpreter<'_> {
         }
         let commit = match &flow {
             Ok(_) => self.connection.commit(stop),
-            // After an error of PostgreSQL's, only this lets the transaction commit.
-            Err(Abort { error: Some(error), .. }) if keeps_on_error => match error.sqlstate.as_ref() {
-                Some(_) => command(self.connection, "ROLLBACK TO planc_step", engine, span, stop),
-                None => Ok(()),
+            Err(Abort { error: Some(_), .. }) if keeps_on_error => {
+                command(self.connection, "ROLLBACK TO planc_step", engine, span, stop)
+                    .and_then(|()| self.connection.commit(stop))
             }
-            .and_then(|()| self.connection.commit(stop)),
             Err(_) => Err(Fault::Refused(String::new())),
         };
         if commit.is_err() {
@@ -141,14 +139,12 @@ impl Interpreter<'_> {
     }
 
     fn check(&mut self, query: &Query, expectation: &Expectation, name: &str) -> Result<(), Abort> {
-        let mut result = self.rows(query)?;
+        let result = self.rows(query)?;
         let Err(mut failure) = judge_results(std::slice::from_ref(&result), expectation) else {
             return Ok(());
         };
         if !self.procedure.masks.is_empty() {
-            Mask::apply(&self.procedure.masks, &mut result, |raw| self.transcript.hide(raw));
-            failure = Failure::new(&failure.message)
-                .note("actual", rows::reveal(&[result], Layout::Csv).join("\n"));
+            failure = Failure::new(&failure.message);
         }
         let message = format!("check failed: {}", failure.message);
         Err(Abort {
@@ -218,10 +214,14 @@ impl Interpreter<'_> {
     }
 
     pub fn rows(&mut self, query: &Query) -> Result<Rows, Abort> {
-        Ok(self.run(query, Keep::Types)?.rows.unwrap_or_default())
+        let result = self.run(query, Keep::Types)?.rows.unwrap_or_default();
+        if !self.procedure.masks.is_empty() {
+            Mask::apply(&self.procedure.masks, &mut result.clone(), |raw| self.transcript.hide(raw));
+        }
+        Ok(result)
     }
 
-    /// The answer is that of the last statement.
+    /// The rows are those of the last statement, and the count is that of all.
     fn run(
         &mut self,
         Query { statements, late_text, span, arguments }: &Query,
@@ -236,24 +236,32 @@ impl Interpreter<'_> {
             .ok_or(Failure::new("`args` must be a list"))?;
         let mut answer = Answer::default();
         for statement in late.as_ref().unwrap_or(statements) {
-            answer =
-                self.connection.execute_with(statement, arguments, keep, self.stop).map_err(
-                    |mut fault| {
-                        if let (Fault::Sql(error), false) = (&mut fault, self.procedure.masks.is_empty()) {
-                            error.notes.clear();
-                            // These quote the value that they are about.
-                            if let Some(quote) = error.message.find('"').filter(|_| {
-                                error.sqlstate.as_ref().is_some_and(|code| code.starts_with("22"))
-                            }) {
-                                error.message.replace_range(quote.., "…");
-                            }
-                        }
-                        let error = if let Fault::Sql(error) = &fault { Some(error.clone()) } else { None };
-                        Abort { failure: fault.in_statement(statement), error }
-                    },
-                )?;
+            let next = self.connection.execute_with(statement, arguments, keep, self.stop).map_err(
+                |mut fault| {
+                    let error = if let Fault::Sql(error) = &fault { Some(error.clone()) } else { None };
+                    if let (Fault::Sql(error), false) = (&mut fault, self.procedure.masks.is_empty()) {
+                        withhold_values(error);
+                    }
+                    Abort { failure: fault.in_statement(statement), error }
+                },
+            )?;
+            answer = Answer { affected: answer.affected + next.affected, ..next };
         }
         Ok(answer)
+    }
+}
+
+/// Any error may quote a value, except those about the SQL itself and those that only name a constraint.
+fn withhold_values(error: &mut SqlError) {
+    let is_safe = match &error.sqlstate {
+        Some(code) => ["42", "23"].iter().any(|class| code.starts_with(class)),
+        None => ["no such ", "near ", "UNIQUE ", "NOT NULL ", "CHECK ", "FOREIGN KEY "]
+            .iter()
+            .any(|start| error.message.starts_with(start)),
+    };
+    error.notes.clear();
+    if !is_safe {
+        error.message = "the database gives an error, which is not shown since the script has masks".into();
     }
 }
 

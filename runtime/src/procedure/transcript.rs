@@ -7,7 +7,8 @@ use planc_compiler::ir::Expectation;
 use planc_compiler::source::Span;
 use planc_stdlib::rows::{self, Layout, Rows};
 use planc_stdlib::sensitive::Secrets;
-use planc_stdlib::visible::Mismatch;
+use planc_stdlib::visible::{Mismatch, reveal};
+use planc_stdlib::{Value, json};
 
 use crate::event::Failure;
 use crate::expectation::{judge_results, judge_text};
@@ -86,7 +87,16 @@ impl Transcript {
 
     /// A shorter value turns up by chance.
     pub fn hide(&mut self, masked: &str) {
-        self.masked.extend((masked.len() >= 4).then(|| masked.into()));
+        let quoted = |text: String| text[1..text.len() - 1].to_owned();
+        let json = quoted(json::to_json(&Value::String(masked.into())).to_string());
+        let go_json = json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+        // However a report may spell it.
+        let forms = [masked.into(), masked.replace('"', "\"\""), json, go_json];
+        let lines = forms
+            .iter()
+            .flat_map(|form| form.lines())
+            .flat_map(|line| [line.into(), reveal(line), reveal(line.trim())]);
+        self.masked.extend(lines.filter(|line: &String| line.len() >= 4).map(Arc::from));
     }
 
     pub fn summary(&self) -> String {

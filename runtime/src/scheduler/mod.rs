@@ -1,6 +1,8 @@
 //! Takes the plan's rounds in turn, each on the server of its target.
 
 mod borrowed;
+mod groups;
+mod pool;
 mod slots;
 mod snapshots;
 mod walk;
@@ -13,7 +15,7 @@ use planc_compiler::ir::procedure::OperationKind;
 use planc_compiler::plan::{CaseId, Plan, Round};
 
 use crate::engine::{self, Fault, Server};
-use crate::event::{Cause, Event, Outcome, Status};
+use crate::event::{Cause, Event, Outcome};
 use crate::stop::{Interrupt, Stop};
 use crate::{Settings, resources};
 use walk::Walk;
@@ -35,6 +37,7 @@ pub fn run(plan: &Plan, settings: &Settings, interrupt: &Interrupt, events: Send
             run.finish(id, resources::run(planned, &case.steps));
         }
     }
+    run.groups();
     if let Some(borrowed) = &plan.suite.borrowed {
         return run.in_borrowed(borrowed).unwrap_or_else(|failure| run.emit(Event::Trouble(failure)));
     }
@@ -72,7 +75,7 @@ impl Run<'_> {
 
     fn finish(&self, case: CaseId, outcome: Outcome) {
         let is_hopeless = outcome.failures().any(|failure| failure.cause == Cause::Environment);
-        if is_hopeless || (self.settings.fail_fast && outcome.status() == Status::Failed) {
+        if is_hopeless || (self.settings.fail_fast && outcome.fails_the_run()) {
             self.call_off();
         }
         self.emit(Event::Finished(case, outcome));

@@ -121,7 +121,7 @@ impl Project {
             let run = self.planc(&format!("run --report json --jobs 3 --isolation {isolation} {arguments}"));
             let mut code = 0;
             for case in run.json()["cases"].as_array().unwrap() {
-                let expected = match case["name"].as_str().unwrap() {
+                let expected = match case["name"].as_str().unwrap().trim_start_matches("r/") {
                     name if name.starts_with("fails") => "failed",
                     name if name.starts_with("skipped") => "skipped",
                     _ => "passed",

@@ -182,5 +182,15 @@ fn compile_case(
     let steps: Vec<_> =
         test.block.body.blocks.iter().filter_map(|block| commands.step(test.enter(block))).collect();
     let is_whole = steps.len() == test.block.body.blocks.len() && !test.block.body.is_broken;
-    Some(Case { is_whole, name, span, parameters, is_skipped, is_parallel, subject: subject?, steps })
+    Some(Case {
+        role: Default::default(),
+        is_whole,
+        name,
+        span,
+        parameters,
+        is_skipped,
+        is_parallel,
+        subject: subject?,
+        steps,
+    })
 }

@@ -3,13 +3,11 @@
 mod steps;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::eval::Fields;
 use crate::ir::Case;
 use crate::options::Kind;
-use crate::session::Session;
 use crate::source::Span;
 use crate::syntax::yaml::{self, Node};
 use crate::workspace::{Workspace, desired};
@@ -62,7 +60,7 @@ fn holds_steps(node: &Node, depth: usize) -> bool {
 pub fn compile(workspace: &mut Workspace<'_>) {
     let (session, mut names) = (workspace.session, HashMap::new());
     for (path, is_named) in &workspace.project.yaml_files {
-        let documents = read(session, path);
+        let documents = session.read_yaml(path);
         let lists = documents
             .iter()
             .filter_map(|document| Fields::of(session, document, "a test file"))
@@ -86,12 +84,6 @@ pub fn compile(workspace: &mut Workspace<'_>) {
             }
         }
     }
-}
-
-fn read(session: &Session<'_>, path: &Path) -> Vec<Node> {
-    let parsed = session.accept(session.read(path, None)).map(|text| yaml::parse(&text)).unwrap_or_default();
-    parsed.errors.into_iter().for_each(|error| session.report(error));
-    parsed.documents
 }
 
 fn compile_case(
@@ -132,6 +124,7 @@ fn compile_case(
         span,
         parameters: Vec::new(),
         is_skipped: false,
+        role: Default::default(),
         is_parallel: false,
         subject: subject?,
         steps,

@@ -121,6 +121,7 @@ impl TestFile<'_, '_> {
             span,
             parameters: Vec::new(),
             is_skipped: false,
+            role: Default::default(),
             is_parallel: true,
             subject,
             steps,

@@ -54,7 +54,11 @@ impl SqliteConnection {
         while let Some(mut statement) = batch.next()? {
             check_arguments(statement.parameter_count(), arguments)?;
             for (at, argument) in arguments.iter().enumerate() {
-                statement.raw_bind_parameter(at + 1, bindable(argument))?;
+                // To SQLite `$2` is a name like any other. Go's drivers take it for the second argument.
+                let numbered = statement.parameter_name(at + 1).and_then(|name| {
+                    arguments.get(name.strip_prefix('$')?.parse::<usize>().ok()?.checked_sub(1)?)
+                });
+                statement.raw_bind_parameter(at + 1, bindable(numbered.unwrap_or(argument)))?;
             }
             let mut collector = Collector::default();
             let mut types = Vec::new();

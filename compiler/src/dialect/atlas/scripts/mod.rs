@@ -107,7 +107,7 @@ pub fn invoke(workspace: &mut Workspace<'_>, command: Reader<'_>, is_skipped: bo
         };
         chosen.iter().map(compile).collect()
     });
-    let is_whole = !found.iter().any(Diagnostic::is_error);
+    let is_whole = !found.iter().any(Diagnostic::stops_a_run);
     for found in found {
         session.report(match found.span.filter(|_| found.code == Code::MissingValue) {
             Some(declared) => Diagnostic::error(Code::MissingValue, command.span("vars"), &found.message)

@@ -12,7 +12,7 @@ use crate::eval::{Bindings, Late, Reader, Shape, read_type};
 use crate::ir::procedure::*;
 use crate::ir::{Engine, Statement};
 use crate::syntax::hcl::ExprKind;
-use crate::syntax::sql::{self, Kind, tokens};
+use crate::syntax::sql::{self, Cursor, Kind, tokens};
 
 const METHODS: &[&str] = &["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
@@ -261,7 +261,7 @@ impl Body<'_> {
                 let error = Diagnostic::error(
                     Code::ValueCount,
                     block.expr("args").unwrap_or(expr).span,
-                    format!("the SQL takes {wanted} arguments, but `args` has {given}"),
+                    format!("`args` has {given}, but the SQL takes {wanted}"),
                 );
                 let other_form = self.engine == Engine::Postgres && statements[0].sql.contains('?');
                 session.report(if other_form {
@@ -305,7 +305,13 @@ impl Body<'_> {
 fn placeholders(statement: &Statement, engine: Engine) -> usize {
     let all: Vec<_> = tokens(&statement.sql, engine).collect();
     // In these, `$1` is the argument of what they define.
-    if engine == Engine::Postgres && all.first().is_some_and(|verb| verb.is_any(&["create", "prepare"])) {
+    if engine == Engine::Postgres
+        && Cursor::new(&all, engine)
+            .until(&["(", "as"])
+            .tokens
+            .iter()
+            .any(|word| word.is_any(&["function", "procedure", "prepare"]))
+    {
         return 0;
     }
     let (mut highest, mut named) = (0, BTreeSet::new());

@@ -1,0 +1,54 @@
+//! A program that is run on a copy of a folder, and the folder that it should leave.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+/// The expected message of a program that succeeds, and of one that fails.
+pub const OUTPUT_FILE: &str = "output.txt";
+pub const ERROR_FILE: &str = "error.txt";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Tree {
+    pub folder: PathBuf,
+    /// Relative to the folder, and sorted.
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Transform {
+    pub rule: Arc<Rule>,
+    /// Each is the files of one run, in a folder that holds no others.
+    pub batches: Vec<Vec<PathBuf>>,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rule {
+    pub tool: Tool,
+    /// A batch's paths follow the command.
+    pub takes_paths: bool,
+    /// What error messages call `/CWD`.
+    pub project: PathBuf,
+}
+
+#[derive(Debug, Serialize)]
+pub enum Tool {
+    Program(Vec<String>),
+    /// The first word names a program in a Python environment that has the packages.
+    Python {
+        packages: Vec<String>,
+        words: Vec<String>,
+        import_root: Option<PathBuf>,
+        /// The folder whose code coverage.py is to measure.
+        measured: Option<PathBuf>,
+    },
+    /// With no replacement, each file that holds the text is named, with `label`.
+    Replace {
+        text: String,
+        replacement: Option<String>,
+        label: String,
+    },
+    MergeToml(String),
+}

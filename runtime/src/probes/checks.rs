@@ -1,0 +1,260 @@
+//! One attempt at each kind of check.
+
+use std::ffi::OsString;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use planc_compiler::host::file_name;
+use planc_compiler::ir::Retry;
+use planc_compiler::ir::probe::{Exchange, Need, ProbeKind};
+use planc_stdlib::secret::is_secret_name;
+use planc_stdlib::template::Template;
+use planc_stdlib::url::{self, Url};
+use planc_stdlib::{Value, json};
+
+use super::{Attempt, Setting, exact};
+use crate::engine::Fault;
+use crate::event::Failure;
+use crate::process::{Finished, Group, find_program};
+use crate::stop::Stop;
+use crate::{http, lock};
+
+const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Setting<'_> {
+    pub fn check(
+        &mut self,
+        kind: &ProbeKind,
+        policy: Option<&Retry>,
+        timeout: Option<Duration>,
+        stop: &Stop,
+    ) -> Attempt<Result<(), Failure>> {
+        let mut is_transient = !matches!(kind, ProbeKind::Http(_));
+        let value = self.perform(kind, policy, timeout, &mut is_transient, stop);
+        let result = value.map(|value| drop(self.result.insert("value".into(), exact(&value))));
+        let result =
+            result.map_err(|failure| if timeout.is_some() { failure.without_note("help") } else { failure });
+        Attempt { is_worth_another: result.is_err() && is_transient, result }
+    }
+
+    fn perform(
+        &mut self,
+        kind: &ProbeKind,
+        policy: Option<&Retry>,
+        timeout: Option<Duration>,
+        is_transient: &mut bool,
+        stop: &Stop,
+    ) -> Result<String, Failure> {
+        let limited = stop.within(timeout.unwrap_or(stop.timeout()));
+        match kind {
+            ProbeKind::Script { interpreter, text } => {
+                let interpreter = interpreter.as_ref().map(|name| self.render(name)).transpose()?;
+                self.script(interpreter.as_deref(), &self.render(text)?, &limited)
+            }
+            ProbeKind::Tool { program, words, stack } => {
+                let mut words = Vec::from_iter(self.render(words)?.split_whitespace().map(String::from));
+                if let Some(stack) = stack.as_ref().filter(|_| {
+                    !words.iter().any(|word| word == "-s" || word.split('=').next() == Some("--stack"))
+                }) {
+                    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+                    words.splice(end..end, ["-s".into(), self.render(stack)?]);
+                }
+                Ok(self
+                    .program(
+                        program,
+                        &Vec::from_iter(words.iter().map(String::as_str)),
+                        Stdio::null(),
+                        &limited,
+                    )?
+                    .trim()
+                    .into())
+            }
+            ProbeKind::Http(exchange) => self.exchange(
+                exchange,
+                policy,
+                timeout.unwrap_or(HTTP_TIMEOUT.min(stop.timeout())),
+                is_transient,
+                &stop.within(Duration::MAX),
+            ),
+            ProbeKind::Require { needs, hint } => self.require(needs, hint.as_ref()),
+            ProbeKind::Sleep => stop
+                .within(Duration::MAX)
+                .sleep(timeout.unwrap_or(Duration::from_secs(1)))
+                .map(|()| String::new())
+                .map_err(|halt| Fault::from(halt).into()),
+            ProbeKind::Say(text) => self.render(text).inspect(|text| self.log += text),
+        }
+    }
+
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        let search_path =
+            self.environment.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
+        find_program(program, &search_path.unwrap_or_default(), &self.folder)
+    }
+
+    pub fn script(&mut self, interpreter: Option<&str>, text: &str, stop: &Stop) -> Result<String, Failure> {
+        let interpreter =
+            interpreter.unwrap_or_else(|| if self.find("bash").is_some() { "bash" } else { "sh" });
+        let arguments: &[&str] = match file_name(Path::new(interpreter)) {
+            "bash" | "dash" | "ksh" | "sh" | "zsh" => {
+                return self.program(interpreter, &["-c", text], Stdio::null(), stop);
+            }
+            "node" | "nodejs" => return self.program(interpreter, &["-e", text], Stdio::null(), stop),
+            "cmd" => return self.program(interpreter, &["/S", "/C", text], Stdio::null(), stop),
+            "pwsh" | "powershell" => &["-NoProfile", "-NonInteractive", "-Command", "-"],
+            _ => &["-"],
+        };
+        let input = tempfile::tempfile()
+            .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.rewind()).map(|()| file));
+        self.program(interpreter, arguments, input.map_err(Fault::from)?.into(), stop)
+    }
+
+    fn program(
+        &mut self,
+        name: &str,
+        arguments: &[&str],
+        input: Stdio,
+        stop: &Stop,
+    ) -> Result<String, Failure> {
+        let mut command = Command::new(
+            self.find(name).ok_or_else(|| Failure::new(format!("there is no program `{name}`")))?,
+        );
+        command.args(arguments).envs(&self.environment).current_dir(&self.folder).env("PWD", &self.folder);
+        let mut group = Group::spawn_reading(&mut command, input)
+            .map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))?;
+        let Finished { status, stdout, stderr, .. } =
+            group.wait(stop).inspect_err(|_| self.log += &group.output_so_far())?;
+        lock(&self.bench.leftovers).extend(Some(group).filter(Group::is_alive));
+        for text in [&stdout, &stderr].into_iter().filter(|text| !text.is_empty()) {
+            self.log.extend([text.trim_end_matches('\n'), "\n"]);
+        }
+        let code = i64::from(status.code().unwrap_or(-1));
+        self.result.extend([
+            ("value".into(), exact(&stdout)),
+            ("stdout".into(), exact(&stdout)),
+            ("stderr".into(), exact(&stderr)),
+            ("exit_code".into(), code.into()),
+        ]);
+        match code {
+            0 => Ok(stdout),
+            -1 => Err(Failure::new(format!("subcommand ended with {status}"))),
+            _ => Err(Failure::new(format!("subcommand exited with code {code}"))),
+        }
+    }
+
+    fn require(&self, needs: &[(Need, Template)], hint: Option<&Template>) -> Result<String, Failure> {
+        let mut missing = Vec::new();
+        for (need, name) in needs {
+            let name = self.render(name)?;
+            let (word, is_there) = match need {
+                Need::Tool => ("tool", self.find(&name).is_some()),
+                Need::File => ("file", self.folder.join(&name).exists()),
+                Need::Folder => ("folder", self.folder.join(&name).is_dir()),
+            };
+            missing.extend((!is_there && !name.trim().is_empty()).then(|| format!("{word} `{name}`")));
+        }
+        let hint = hint.map(|hint| self.render(hint)).transpose()?.unwrap_or_default();
+        missing.is_empty().then(String::new).ok_or_else(|| {
+            Failure::new(format!("required tools or paths are missing: {}", missing.join(", ")))
+                .note("hint", hint)
+        })
+    }
+
+    fn request(
+        &mut self,
+        Exchange { url, method, query, headers, body, form, .. }: &Exchange,
+        timeout: Duration,
+    ) -> Result<http::Request, Failure> {
+        let pairs = |pairs: &[(String, Template)]| {
+            pairs
+                .iter()
+                .map(|(name, value)| Ok((name.clone(), self.render(value)?)))
+                .collect::<Result<Vec<_>, Failure>>()
+        };
+        let (query, mut headers, form) = (pairs(query)?, pairs(headers)?, pairs(form)?);
+        let secrets =
+            [&query, &headers, &form].into_iter().flatten().filter(|(name, _)| is_secret_name(name));
+        self.secrets.extend(
+            secrets
+                .flat_map(|(_, value)| [value.clone(), value.rsplit(' ').next().unwrap_or_default().into()]),
+        );
+        let mut url = Url::parse(self.render(url)?.trim().split('#').next().unwrap_or_default())
+            .ok_or(Failure::new("`url` is not an absolute URL"))?;
+        query.iter().for_each(|(name, value)| url.set_parameter(name, value));
+        let body = match headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+            _ if form.is_empty() => body.as_ref().map(|body| self.render(body)).transpose()?,
+            Some((_, ty)) if ty.contains("application/json") => Some(
+                json::to_json(&Value::object(form.iter().map(|(name, value)| (name, exact(value)))))
+                    .to_string(),
+            ),
+            ty => {
+                headers.extend(
+                    ty.is_none().then(|| ("Content-Type".into(), "application/x-www-form-urlencoded".into())),
+                );
+                Some(
+                    Vec::from_iter(
+                        form.iter()
+                            .map(|(name, value)| format!("{}={}", url::encode(name), url::encode(value))),
+                    )
+                    .join("&"),
+                )
+            }
+        };
+        Ok(http::Request {
+            method: method.clone(),
+            url: url.to_string().replace(' ', "%20"),
+            headers,
+            body,
+            timeout,
+        })
+    }
+
+    fn exchange(
+        &mut self,
+        exchange: &Exchange,
+        policy: Option<&Retry>,
+        timeout: Duration,
+        is_transient: &mut bool,
+        stop: &Stop,
+    ) -> Result<String, Failure> {
+        let (request, began) = (self.request(exchange, timeout)?, Instant::now());
+        *is_transient = true;
+        let http::Response { status, reason, headers, body } = http::send(request, stop)
+            .map_err(Fault::from)?
+            .map_err(|reason| Failure::new(format!("http request failed: {reason}")))?;
+        let is_named = policy.is_some_and(|policy| {
+            policy.conditions.iter().any(|pattern| pattern.is_match(&format!("{status} {body}")))
+        });
+        *is_transient = status >= 500 || status == 429 || is_named;
+        let capitalized = |name: &str| {
+            Vec::from_iter(name.split_inclusive('-').map(|word| word[..1].to_uppercase() + &word[1..]))
+                .concat()
+        };
+        self.log.extend([body.trim_end(), "\n"]);
+        self.result.extend([
+            ("value".into(), exact(&body)),
+            ("status_code".into(), usize::from(status).into()),
+            ("status".into(), format!("{status} {reason}").into()),
+            (
+                "response_headers".into(),
+                Value::object(headers.iter().map(|(name, value)| (capitalized(name), exact(value)))),
+            ),
+            ("duration".into(), format!("{:?}", began.elapsed()).into()),
+        ]);
+        let Exchange { statuses, patterns, .. } = exchange;
+        if !(statuses.contains(&status.into()) || statuses.is_empty() && status / 100 == 2) {
+            let expected = Some(Vec::from_iter(statuses.iter().map(usize::to_string)).join(" or "))
+                .filter(|list| !list.is_empty());
+            Err(Failure::new("http response did not match expected status")
+                .note("expected", expected.unwrap_or("2xx".into()))
+                .note("got", format!("{status} {reason}")))
+        } else if !patterns.is_empty() && !patterns.iter().any(|pattern| pattern.is_match(&body)) {
+            Err(Failure::new("http response body did not match expected pattern")
+                .note("expected", Vec::from_iter(patterns.iter().map(|pattern| pattern.as_str())).join("\n")))
+        } else {
+            Ok(body)
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! Atmos's test steps.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+
+use crate::support::{Project, project, wait_for};
+
+fn test(keys: &str, steps: &str) -> Project {
+    project(&format!("//- steps.yaml\n- {{ name: t, type: test, {keys} steps: [{steps}] }}"))
+}
+
+/// A letter for each case, in capitals if it is tolerated, and then the exit status.
+#[track_caller]
+fn verdicts(project: &Project, arguments: &str) -> String {
+    let run = project.planc(&format!("run --report json {arguments}"));
+    let report = run.json();
+    let letter = |case: &serde_json::Value| {
+        if case["tolerated"] == true { 'F' } else { case["status"].as_str().unwrap().chars().next().unwrap() }
+    };
+    assert!(run.code != 2, "{}", run.stderr);
+    format!("{} {}", String::from_iter(report["cases"].as_array().unwrap().iter().map(letter)), run.code)
+}
+
+/// `OK`, `NO` and `HANG` stand for commands.
+#[track_caller]
+fn expect(rows: &[(&str, &str, &str)]) {
+    for (keys, steps, expected) in rows {
+        let steps = steps
+            .replace("OK", "command: 'true'")
+            .replace("NO", "command: 'false'")
+            .replace("HANG", "command: sleep 600");
+        assert_eq!(verdicts(&test(keys, &steps), ""), *expected, "{keys} {steps}");
+    }
+}
+
+#[test]
+fn groups() {
+    expect(&[
+        ("", "{command: touch a}, {command: test -f a}", "pp 0"),
+        // Neither can end unless both run at once.
+        (
+            "",
+            "{type: parallel, steps: [{command: 'touch a; until [ -f b ]; do :; done'}, {command: 'touch b; until [ -f a ]; do :; done'}]}",
+            "pp 0",
+        ),
+        (
+            "",
+            "{type: parallel, steps: [{command: test -f a, needs: [a]}, {name: a, command: sleep 0.05; touch a}]}",
+            "pp 0",
+        ),
+        (
+            "",
+            "{type: parallel, steps: [{name: a, NO}, {name: b, OK, needs: [a]}, {OK, needs: [b]}, {OK}]}",
+            "fssp 1",
+        ),
+        ("", "{type: parallel, steps: [{name: a, OK, when: never}, {OK, needs: [a]}]}", "ss 0"),
+        ("", "{type: parallel, steps: [{name: a, NO, continue: always}, {OK, needs: [a]}]}", "Fp 0"),
+        (
+            "",
+            "{type: matrix, max_concurrency: 1, matrix: {n: [1, 2, 3]}, steps: [{command: mkdir x && sleep 0.02 && rmdir x}]}",
+            "ppp 0",
+        ),
+        (
+            "",
+            "{type: matrix, matrix: {n: [1, 2]}, steps: [{command: 'test {{ .matrix.n }} = 2'}, {OK}]}",
+            "fspp 1",
+        ),
+        ("", "{type: matrix, matrix: {n: [1]}, steps: [{name: a, OK}, {NO}, {OK, needs: [a]}]}", "pfp 1"),
+        (
+            "",
+            "{type: matrix, matrix: {n: [1, 2]}, steps: [{name: a, command: 'printf {{ .matrix.n }}'}, {command: 'test {{ .steps.a.value }} = {{ .matrix.n }}'}]}",
+            "pppp 0",
+        ),
+    ]);
+}
+
+#[test]
+fn conditions() {
+    expect(&[
+        (
+            "",
+            "{OK, when: failure}, {NO}, {OK}, {OK, when: success}, {OK, when: FAILURE}, {OK, when: always}",
+            "sfpspp 1",
+        ),
+        ("", "{NO, continue: always}, {OK, when: success}, {NO, continue: success}", "Fpf 1"),
+        (
+            "",
+            "{NO}, {type: parallel, steps: [{OK, when: success}]}, {type: parallel, when: success, steps: [{OK}, {OK}]}",
+            "fpss 1",
+        ),
+        (
+            "",
+            "{OK, when: ci}, {OK, when: local}, {OK, when: [always, never]}, {OK, when: {any: [never, {not: never}]}}, {OK, when: {all: [always]}}",
+            "spspp 0",
+        ),
+        (
+            "env: {A: x},",
+            "{OK, when: !cel \"env.A == 'x' && os != ''\"}, {OK, env: {B: y}, when: \"'B' in env\"}, {OK, when: \"env.C == ''\"}",
+            "psf 1",
+        ),
+        ("", "{type: matrix, matrix: {z: [a, b]}, steps: [{OK, when: matrix.z == 'b'}]}", "sp 0"),
+    ]);
+    assert_eq!(verdicts(&test("", "{command: 'true', when: ci}").env("CI", "true"), ""), "p 0");
+}
+
+#[test]
+fn failure_policies() {
+    expect(&[
+        ("", "{NO}, {OK}", "fp 1"),
+        ("fail: {mode: fail_fast},", "{NO, continue: always}, {NO}, {OK, when: always}", "Ffc 1"),
+        ("fail: {mode: fail_fast, max_failures: 2},", "{NO}, {NO}, {OK}", "ffc 1"),
+        ("fail: {max_failures: 1},", "{NO}, {OK}", "fc 1"),
+        ("fail: {mode: best_effort, max_failures: 1},", "{NO}, {OK}, {OK, when: failure}", "Fpp 0"),
+        (
+            "",
+            "{type: parallel, fail: {mode: fail_fast}, steps: [{NO}, {HANG, continue: always}]}, {OK}",
+            "fcp 1",
+        ),
+        ("fail: {mode: fail_fast},", "{type: parallel, steps: [{NO}, {HANG}]}, {OK}", "fcc 1"),
+        (
+            "fail: {mode: fail_fast},",
+            "{type: parallel, fail: {mode: best_effort}, steps: [{NO}]}, {type: parallel, continue: always, steps: [{NO}]}, {OK}",
+            "FFp 0",
+        ),
+        (
+            "fail: {mode: best_effort},",
+            "{type: parallel, max_concurrency: 1, fail: {mode: fail_fast}, steps: [{NO}, {OK}]}",
+            "Fc 0",
+        ),
+    ]);
+}
+
+#[test]
+fn leaves() {
+    const THIRD_TIME: &str = "command: 'echo >> n; test $(wc -l < n) = 3'";
+    expect(&[
+        (
+            "",
+            &format!(
+                "{{{THIRD_TIME}, retry: {{max_attempts: 3, initial_delay: 1ms, backoff_strategy: exponential}}}}"
+            ),
+            "p 0",
+        ),
+        (
+            "",
+            &format!(
+                "{{{THIRD_TIME}, retry: {{max_attempts: 2}}}}, {{NO, retry: {{max_elapsed_time: 20ms}}}}"
+            ),
+            "ff 1",
+        ),
+        ("retry: {max_attempts: 3},", &format!("{{{THIRD_TIME}}}"), "p 0"),
+        (
+            "",
+            "{HANG, timeout: 50ms}, {type: sleep, timeout: 1ms}, {type: log, content: hi}, {command: 'yes', timeout: 200ms}",
+            "fppf 1",
+        ),
+        (
+            "env: {A: a, B: a},",
+            "{env: {B: '{{ .env.A }}b'}, command: test $A$B = aab}, {command: mkdir d}, {working_directory: d, command: test -f ../steps.yaml}, {working_directory: e, OK}",
+            "pppf 1",
+        ),
+        (
+            "",
+            "{type: script, interpreter: sh, script: exit 0}, {type: script, interpreter: cat, script: x, outputs: {o: '{{ .value }}{{ .exit_code }}'}, name: a-b}, {command: 'test {{ (index .steps \"a-b\").outputs.o }} = x0'}",
+            "ppp 0",
+        ),
+        (
+            "",
+            "{type: require, tools: [sh], files: [steps.yaml], dirs: [.]}, {type: assert, dirs: [steps.yaml]}, {type: require, tools: [no-such-tool]}",
+            "pff 1",
+        ),
+    ]);
+    let project = test("stack: dev,", "{type: atmos, command: describe  it}");
+    project.program("atmos", r#"test "$*" = "describe it -s dev""#);
+    assert_eq!(verdicts(&project, ""), "p 0");
+}
+
+#[test]
+fn http() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("type: http, url: 'http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut seen = std::collections::HashSet::new();
+        for mut stream in listener.incoming().flatten() {
+            let mut reader = BufReader::new(&stream);
+            let head: Vec<String> =
+                reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let mut echo = head.join("\n") + "\n";
+            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+            reader.take(length.unwrap_or(0)).read_to_string(&mut echo).unwrap();
+            // A path that is a status gives it once.
+            let status = head[0][5..8].parse().ok().filter(|_| seen.insert(head[0].clone())).unwrap_or(200);
+            write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\n\r\n{echo}", echo.len()).unwrap();
+        }
+    });
+    let again = "retry: {max_attempts: 2}";
+    expect(&[
+        (
+            "",
+            &format!(
+                "{{{url}/?a=1', query: {{a: b c}}, method: post, form: {{k: '&'}}, expect: {{response: [none, '/(?s)POST /\\?a=b%20c .*k=%26$/']}}}}"
+            ),
+            "p 0",
+        ),
+        (
+            "",
+            &format!(
+                "{{{url}/503', {again}}}, {{{url}/404', {again}}}, {{{url}/409', retry: {{conditions: ['^409 ']}}}}, {{{url}/418', expect: {{status: [418]}}}}"
+            ),
+            "pfpp 1",
+        ),
+    ]);
+    let run = test(
+        "",
+        &format!("{{{url}/', headers: {{Authorization: Bearer hunter22}}, expect: {{response: [none]}}}}"),
+    )
+    .planc("run");
+    assert!(!run.expect(1, "did not match expected pattern").transcript().contains("hunter22"));
+}
+
+#[test]
+fn only_test_steps_run() {
+    let project = project(
+        r#"//- atmos.yaml
+commands:
+  - name: probe
+    arguments: [{ name: host, required: true }]
+    flags: [{ name: port, default: "80" }]
+    env: [{ key: MADE, valueCommand: echo made }]
+    steps:
+      - touch deployed
+      - { name: c, type: test, steps: [{ command: 'test {{ .Arguments.host }}:{{ .Flags.port }}:$MADE = h:81:made' }] }
+//- workflows/site.yaml
+workflows:
+  ship:
+    steps:
+      - { name: deploy, type: shell, command: touch deployed }
+      - { name: late, type: test, steps: [{ command: 'echo {{ .steps.deploy.value }}' }] }
+      - name: smoke
+        type: test
+        title: Smoke
+        output: all
+        steps:
+          - { name: says, command: echo hello }
+          - name: zones
+            type: matrix
+            matrix: { zone: [n, s], a: [1] }
+            steps:
+              - { name: up, command: 'echo down >&2; test {{ .matrix.zone }} = n' }
+              - { name: next, title: And then, command: "true" }
+      - { name: after, type: test, steps: [{ command: "true" }] }
+//- stacks/dev.yaml
+components:
+  terraform:
+    vpc:
+      hooks:
+        warns: { events: [after-terraform-deploy], kind: step, type: test, with: { steps: [{ command: "false" }] } }
+        fails: { events: [before.terraform.apply], kind: step, type: test, on_failure: fail, with: { steps: [{ command: test $ATMOS_COMPONENT != vpc }] } }
+//- .github/titles.yaml
+- { type: test, section: Tests }
+"#,
+    );
+    assert_eq!(verdicts(&project, ""), "sssspppfss 1");
+    assert_eq!(verdicts(&project, "--command probe -- h --port 81"), "p 0");
+    assert_eq!(verdicts(&project, "--event after.terraform.apply"), "F 0");
+    assert_eq!(verdicts(&project, "--event before.terraform.apply"), "f 1");
+    assert_eq!(verdicts(&project, "--run zone=n/next"), "pp 0");
+    project.planc("run --command probe").expect(2, "needs `host`");
+    project.planc("workflow shop").expect(2, "did you mean `ship`?");
+    let run = project.planc("workflow ship -f site");
+    run.expect(1, "hello").expect(1, "output: down");
+    insta::assert_snapshot!(run.transcript().split("workflows/site.yaml: ").last().unwrap());
+    assert!(!project.path("deployed").exists());
+}
+
+#[test]
+fn ctrl_c_ends_every_process_and_fails_even_best_effort() {
+    let project = test(
+        "fail: {mode: best_effort},",
+        "{command: 'sleep 600 & echo $! > first'}, {command: 'trap \"\" TERM; sleep 600 & echo $! > second; wait'}",
+    );
+    let child = project.command("run").stdout(std::process::Stdio::piped()).spawn().unwrap();
+    wait_for(|| project.read("second").ends_with('\n'));
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(child.id() as i32), nix::sys::signal::SIGINT).unwrap();
+    project.finish(child.wait_with_output().unwrap()).expect(2, "1 passed, 1 canceled");
+    for file in ["first", "second"] {
+        wait_for(|| {
+            std::fs::read(format!("/proc/{}/cmdline", project.read(file).trim()))
+                .unwrap_or_default()
+                .is_empty()
+        });
+    }
+}
+
+#[test]
+fn every_mistake_is_reported_at_once() {
+    let project = project(
+        r#"//- a.yaml
+- { type: test, steps: [] }
+- { type: tset, steps: [{ command: x }] }
+- type: test
+  max_concurrency: 2
+  output: some
+  fail: { mode: fast, max_failures: -1 }
+  steps:
+    - { name: a, comand: x }
+    - { name: a, command: x, tty: true, needs: [a] }
+    - { type: exec }
+    - { type: confirm }
+    - { type: shel }
+    - { command: x, steps: [] }
+    - { type: script, command: x }
+    - { type: require }
+    - { type: http, url: "/x", method: GOT, expect: { response: ["("] } }
+    - { command: x, when: true, continue: alwasy, timeout: soon, retry: { max_attempts: 0, delay: 1s } }
+    - { command: "{{ .steps.b.value }}", when: "ci == 'true'" }
+    - type: parallel
+      steps: [{ name: a, command: x, needs: [b] }, { name: b, command: x, needs: [a, c] }, { type: matrix }]
+    - { type: matrix, matrix: { zone: [] }, steps: [{ command: x }] }
+    - { type: matrix, matrix: { zone: [n] }, steps: [{ command: "{{ .matrix.zoen }}", when: "matrix.z == ''" }] }
+"#,
+    );
+    let report = project.planc("check --report json").json();
+    let line = |found: &serde_json::Value| {
+        format!(
+            "{}:{} {} {}: {}\n",
+            found["line"], found["column"], found["severity"], found["code"], found["message"]
+        )
+        .replace('"', "")
+    };
+    insta::assert_snapshot!(String::from_iter(report["diagnostics"].as_array().unwrap().iter().map(line)));
+}
