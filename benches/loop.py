@@ -40,15 +40,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--planc", default="planc")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--dev-url", default="sqlite://", help="a running server, whose own memory then does not count")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "fill.hcl").write_text(SCRIPT)
         files = [Path(scratch, f"{rows}.test.hcl") for rows in (100_000, 1_000_000)]
         for file in files:
             file.write_text(TEST.replace("ROWS", file.name.split(".")[0]))
-        for engine in ("sqlite", "postgres"):
-            small, large = ([args.planc, "run", str(file), "--engine", engine] for file in files)
-            compare(engine, small, large, args.runs)
+        small, large = ([args.planc, "run", str(file), "--dev-url", args.dev_url] for file in files)
+        compare("loop", small, large, args.runs)
 
 
 if __name__ == "__main__":

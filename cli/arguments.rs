@@ -7,18 +7,27 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planc_compiler::diagnostic::Code;
+use planc_compiler::ir::Preferences;
 use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, Trigger, TxMode};
 use planc_compiler::plan::Isolation;
 use planc_runtime::Settings;
 use planc_stdlib::{Pattern, Value, duration};
 
+use crate::golden::Mode;
 use crate::spellings::{
     MigrateCommand, MigrationsCommand, OnlyTest, RuleArguments, SchemaCommand, WorkflowArguments,
 };
 
+const EXAMPLES: &str = "Examples:
+  planc init                      Write planc.toml and a first test
+  planc check --base origin/main  Find mistakes, and migrations that were changed
+  planc run --watch               Run the cases that each edit can affect
+  planc run --update              Fill in or rewrite expected output
+  planc run --partition 1/4 --report github --report junit=report.xml";
+
 /// Checks and runs declarative tests of databases, infrastructure plans, services and rewriting rules.
 #[derive(Parser)]
-#[command(name = "planc", version)]
+#[command(name = "planc", version, after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -27,9 +36,23 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Find mistakes offline, with no database
-    Check(Input),
+    #[command(after_help = EXAMPLES)]
+    Check {
+        #[command(flatten)]
+        input: Input,
+        /// Also find migrations that were edited, removed or added out of order since this commit
+        #[arg(long, value_name = "GIT_REF")]
+        base: Option<String>,
+    },
     /// Run every case found
+    #[command(after_help = EXAMPLES)]
     Run(RunArguments),
+    /// Run, then show each expectation that differs and ask whether to rewrite it
+    Review(RunArguments),
+    /// Write planc.toml and a first test, from what the project holds
+    Init(Input),
+    /// Print a script of completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Show the database states that cases share, and the resources that tests plan
     Explain {
         #[command(flatten)]
@@ -156,9 +179,15 @@ pub struct Input {
     /// The stack of Atmos steps that name none
     #[arg(short, long, value_name = "NAME")]
     stack: Option<String>,
-    /// The form of the report [default: text]
-    #[arg(long, value_name = "FORMAT")]
-    pub report: Option<Format>,
+    /// text or json; html, junit or github for `run`; github or sarif for `check`; dot for `explain`. With =FILE it may be repeated
+    #[arg(long, value_name = "FORMAT[=FILE]", value_parser = parse_report)]
+    pub report: Vec<Report>,
+    /// Do it again whenever a file changes
+    #[arg(long)]
+    pub watch: bool,
+    /// Let it be no mistake to find no case
+    #[arg(long)]
+    allow_empty: bool,
     /// Show every case and step, and the statements that could not be checked
     #[arg(short, long)]
     pub verbose: bool,
@@ -180,9 +209,23 @@ pub struct RunArguments {
     /// How many cases may run at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// The time limit of each case, and of each file that builds a starting state
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_timeout)]
-    timeout: Duration,
+    /// The time limit of each case, and of each file that builds a starting state [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// Rewrite the expected output that differs
+    #[arg(long)]
+    update: bool,
+    #[arg(skip)]
+    pub is_review: bool,
+    /// Keep the database of each case that fails, and say how to open it
+    #[arg(long)]
+    keep: bool,
+    /// Only print the names of the cases
+    #[arg(long)]
+    pub list: bool,
+    /// Run only the Kth of N shares of the cases
+    #[arg(long, value_name = "K/N", value_parser = parse_partition, conflicts_with = "db_url")]
+    pub partition: Option<(usize, usize)>,
     /// Run all cases, in order, in this very database, and leave it as they did
     #[arg(long, value_name = "URL", conflicts_with = "dev_url")]
     pub db_url: Option<String>,
@@ -196,9 +239,9 @@ pub struct RunArguments {
 
 #[derive(Args)]
 pub struct IsolationFlag {
-    /// How each case gets a fresh database
-    #[arg(long, value_name = "HOW", default_value = "auto")]
-    isolation: IsolationChoice,
+    /// How each case gets a fresh database [default: auto]
+    #[arg(long, value_name = "HOW")]
+    isolation: Option<IsolationChoice>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -219,11 +262,19 @@ pub struct DirFormat(pub Option<options::Format>);
 pub enum Format {
     Text,
     Json,
-    /// For `run`: one page that needs no other file
     Html,
-    /// For `explain`: a graph for Graphviz
+    Junit,
+    Github,
+    Sarif,
     #[value(alias = "graphviz")]
     Dot,
+}
+
+#[derive(Clone)]
+pub struct Report {
+    pub format: Format,
+    /// `None` for stdout.
+    pub file: Option<PathBuf>,
 }
 
 impl Setting {
@@ -249,6 +300,7 @@ impl Input {
         Ok(Options {
             paths: self.paths.clone(),
             stack: self.stack.clone(),
+            allows_empty: self.allow_empty,
             rules: self.preset.rules.clone(),
             kind: self.kind,
             scope: if self.kind.is_some() {
@@ -274,8 +326,26 @@ impl Input {
         })
     }
 
+    /// That of stdout.
     pub fn format(&self) -> Format {
-        self.report.unwrap_or(Format::Text)
+        self.report.iter().find(|report| report.file.is_none()).map_or(Format::Text, |report| report.format)
+    }
+
+    pub fn accept_formats(&self, formats: &[Format]) -> std::io::Result<()> {
+        let refusal = match self
+            .report
+            .iter()
+            .find(|report| !formats.contains(&report.format))
+            .and_then(|report| report.format.to_possible_value())
+        {
+            Some(other) => format!("this command has no `--report {}`", other.get_name()),
+            None if self.report.iter().filter(|report| report.file.is_none()).count() > 1 => {
+                "only one report can go to stdout; give the others a file, as in `--report junit=report.xml`"
+                    .into()
+            }
+            None => return Ok(()),
+        };
+        Err(std::io::Error::other(refusal))
     }
 
     pub fn denies_warnings(&self) -> bool {
@@ -294,23 +364,50 @@ impl RunArguments {
         Ok(Options {
             database_url: self.db_url.clone().filter(|url| !url.is_empty()),
             reuses_database: self.reuse_db,
+            is_updating: self.golden().is_some(),
             ..self.input.options()?
         })
     }
 
-    pub fn settings(&self) -> Settings {
-        let jobs = self.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        Settings { jobs, timeout: self.timeout, fail_fast: self.fail_fast }
+    pub fn golden(&self) -> Option<Mode> {
+        self.is_review.then_some(Mode::Review).or(self.update.then_some(Mode::Update))
+    }
+
+    pub fn settings(&self, preferences: &Preferences) -> Settings {
+        let jobs = self
+            .jobs
+            .or(preferences.jobs.and_then(NonZeroUsize::new))
+            .or(std::thread::available_parallelism().ok());
+        Settings {
+            jobs: jobs.unwrap_or(NonZeroUsize::MIN),
+            timeout: self.timeout.or(preferences.timeout).unwrap_or(Duration::from_secs(60)),
+            fail_fast: self.fail_fast || preferences.fails_fast,
+            is_updating: self.golden().is_some(),
+            keeps_failures: self.keep,
+        }
     }
 }
 
 impl IsolationFlag {
-    pub fn get(&self) -> Isolation {
-        match self.isolation {
+    pub fn get(&self, preferences: &Preferences) -> Isolation {
+        self.isolation.map_or(preferences.isolation.unwrap_or_default(), |choice| match choice {
             IsolationChoice::Auto | IsolationChoice::Clone => Isolation::Clone,
             IsolationChoice::Rebuild => Isolation::Rebuild,
-        }
+        })
     }
+}
+
+pub fn parse_report(text: &str) -> Result<Report, String> {
+    let (format, file) =
+        text.split_once('=').map_or((text, None), |(format, file)| (format, Some(file.into())));
+    let format = Format::from_str(format, true)
+        .map_err(|_| "expected text, json, html, junit, github, sarif or dot")?;
+    Ok(Report { format, file })
+}
+
+fn parse_partition(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(share, count)| share.parse().ok().zip(count.parse().ok()));
+    numbers.filter(|(share, count)| (1..=*count).contains(share)).ok_or("expected K/N, with K from 1 to N")
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {

@@ -1,25 +1,37 @@
 //! What each command does: compile, perhaps run, report, and choose the exit status.
 
 use std::io::{self, Write};
-use std::sync::mpsc;
-use std::time::Instant;
 
+use clap::CommandFactory;
 use planc_compiler::diagnostic::{Code, Diagnostic, Severity};
 use planc_compiler::host::Host;
 use planc_compiler::ir::Suite;
 use planc_compiler::options::{Kind, Scope};
-use planc_compiler::plan::{self, Isolation};
-use planc_compiler::{Compiled, compile, evaluate};
-use planc_runtime::Interrupt;
+use planc_compiler::{Compiled, compile, evaluate, plan, survey};
 
-use crate::Exit;
-use crate::arguments::{Command, FingerprintArguments, Format, Input, RunArguments};
+use crate::arguments::{Arguments, Command, FingerprintArguments, Format, Input, IsolationFlag};
 use crate::disk::{self, Disk};
-use crate::report::{self, Live, Results, explain, json, text};
+use crate::report::{self, explain, json};
+use crate::running::{on_ctrl_c, refuse, run};
+use crate::watch::{Memory, watch};
+use crate::{Exit, git};
 
 pub fn execute(command: Command) -> io::Result<Exit> {
     match command {
-        Command::Check(input) => check(&input),
+        Command::Check { input, base } if input.watch => {
+            watch(&input.paths, &on_ctrl_c()?, |memory| check(&input, base.as_deref(), memory))
+        }
+        Command::Check { input, base } => check(&input, base.as_deref(), &mut Memory::default()),
+        Command::Review(mut arguments) => {
+            arguments.is_review = true;
+            run(&arguments)
+        }
+        Command::Init(input) => init(&input),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "planc", &mut script);
+            io::stdout().write_all(&script).map(|()| Exit::Success)
+        }
         Command::Run(arguments) => run(&arguments),
         Command::Schema(command) => run(&command.into_run()?),
         Command::Migrate(command) => run(&command.into_run()),
@@ -31,38 +43,40 @@ pub fn execute(command: Command) -> io::Result<Exit> {
         }
         Command::Validate(mut input) => {
             input.scope = Scope::Stacks;
-            check(&input)
+            execute(Command::Check { input, base: None })
         }
         Command::Workflow(arguments) => run(&arguments.into_run()),
         Command::TestRules(arguments) => run(&arguments.into_run()),
-        Command::Explain { input, isolation } => explain(&input, isolation.get()),
+        Command::Explain { input, isolation } => explain(&input, &isolation),
         Command::Fingerprint(arguments) => fingerprint(&arguments),
         Command::Eval { expression } => eval(&expression),
     }
 }
 
-fn no_such_report(format: Format) -> io::Error {
-    io::Error::other(format!(
-        "this command has no `--report {}`",
-        clap::ValueEnum::to_possible_value(&format).unwrap_or_default().get_name()
-    ))
-}
-
 /// Under `--deny warnings`, also says whether there were any.
-fn deny(compiled: &mut Compiled<Suite>, input: &Input) -> bool {
-    let denied = compiled.diagnostics.iter_mut().filter(|found| input.denies_warnings() && !found.is_error());
+pub fn deny(compiled: &mut Compiled<Suite>, input: &Input) -> bool {
+    let is_strict = input.denies_warnings() || compiled.output.preferences.denies_warnings;
+    let denied = compiled.diagnostics.iter_mut().filter(|found| is_strict && !found.is_error());
     denied.map(|found| found.severity = Severity::Error).count() > 0
 }
 
-fn check(input: &Input) -> io::Result<Exit> {
-    let mut compiled = planc_compiler::check(&Disk::new()?, &input.options()?);
+fn check(input: &Input, base: Option<&str>, memory: &mut Memory) -> io::Result<Exit> {
+    input.accept_formats(&[Format::Text, Format::Json, Format::Github, Format::Sarif])?;
+    let (disk, options) = (Disk::new()?, input.options()?);
+    let mut compiled = planc_compiler::check(&disk, &options);
+    memory.note(&compiled.sources);
+    if let Some(name) = base {
+        let [fork, tip] = git::fork_and_tip(&disk, name)?;
+        planc_compiler::compare_with_base(&mut compiled, &fork, &tip, name, &options);
+    }
     let has_no_verdict = compiled.errors().any(|error| matches!(error.code, Code::Usage | Code::NoCases));
     deny(&mut compiled, input);
-    match input.format() {
-        Format::Text => report::check::text(&compiled, input.verbose)?,
-        Format::Json => json::check(&compiled, input.verbose)?,
-        other => return Err(no_such_report(other)),
-    }
+    report::deliver(input, |format, out| match format {
+        Format::Json => json::check(&compiled, input.verbose, out),
+        Format::Github => report::github::diagnostics(&compiled.sources, &compiled.diagnostics, out),
+        Format::Sarif => report::sarif::check(&compiled, out),
+        _ => report::check::text(&compiled, input.verbose, out),
+    })?;
     Ok(match compiled.errors().next() {
         _ if has_no_verdict => Exit::Trouble,
         Some(_) => Exit::Failure,
@@ -70,108 +84,41 @@ fn check(input: &Input) -> io::Result<Exit> {
     })
 }
 
-/// Reports input that cannot be run.
-fn refuse(compiled: &Compiled<Suite>, format: Format) -> io::Result<Exit> {
-    report::diagnostics(&mut anstream::stderr(), &compiled.sources, &compiled.diagnostics)?;
-    let nothing = Suite::default();
-    let results = Results::new(&nothing, &compiled.sources, &compiled.diagnostics);
-    match format {
-        Format::Json => json::run(&results)?,
-        Format::Html => report::html::run(&results)?,
-        Format::Text | Format::Dot => {}
-    }
-    Ok(Exit::Trouble)
-}
-
-/// Gets what the compiler asks for, and compiles again, until it asks for nothing.
-fn compile_with_answers(arguments: &RunArguments, interrupt: &Interrupt) -> io::Result<Compiled<Suite>> {
-    let (disk, mut options) = (Disk::new()?, arguments.options()?);
-    loop {
-        let mut compiled = compile(&disk, &options);
-        let Some((request, span)) = compiled.requests.first().cloned().filter(|_| !compiled.is_malformed())
-        else {
-            return Ok(compiled);
-        };
-        match planc_runtime::fulfil(&request, &arguments.settings(), interrupt) {
-            Ok(answer) => options.answers.push((request, answer)),
-            Err(failure) => {
-                compiled.diagnostics.push(Diagnostic::error(Code::Setup, span, failure.message.trim_end()));
-                return Ok(compiled);
-            }
-        }
-    }
-}
-
-fn run(arguments: &RunArguments) -> io::Result<Exit> {
-    let (format, verbose) = (arguments.input.format(), arguments.input.verbose);
-    if format == Format::Dot {
-        return Err(no_such_report(format));
-    }
-    let (began, interrupt) = (Instant::now(), Interrupt::default());
-    let handle = interrupt.clone();
-    ctrlc::set_handler(move || handle.raise()).map_err(io::Error::other)?;
-    let mut compiled = compile_with_answers(arguments, &interrupt)?;
-    if deny(&mut compiled, &arguments.input) || compiled.is_malformed() {
-        return refuse(&compiled, format);
-    }
-    let Compiled { output: suite, sources, diagnostics, .. } = compiled;
-    // The errors that are left are shown with the failures that they cause.
-    report::diagnostics(
-        &mut anstream::stderr(),
-        &sources,
-        diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()),
-    )?;
-    let plan = plan::lower(suite, arguments.isolation.get());
-
-    let mut results = Results::new(&plan.suite, &sources, &diagnostics);
-    (results.kind, results.began) = (arguments.input.kind, began);
-    let is_for_ick = arguments.input.scope == Scope::Rules;
-    let mut live = Live::new(&results, format == Format::Text && !is_for_ick);
-    let (sender, events) = mpsc::channel();
-    std::thread::scope(|threads| {
-        std::thread::Builder::new()
-            .stack_size(crate::STACK_SIZE)
-            .spawn_scoped(threads, || planc_runtime::run(&plan, &arguments.settings(), &interrupt, sender))?;
-        let shown = events.iter().try_for_each(|event| live.show(&mut results, event));
-        shown.inspect_err(|_| interrupt.raise())
-    })?;
-    drop(live);
-
-    results.is_interrupted = interrupt.is_raised();
-    match format {
-        Format::Text if is_for_ick => report::marks::run(&results)?,
-        Format::Text | Format::Dot => text::run(&results, verbose)?,
-        Format::Json => json::run(&results)?,
-        Format::Html => report::html::run(&results)?,
-    }
-    Ok(
-        match results
-            .cases()
-            .filter_map(|result| result.outcome)
-            .filter(|outcome| outcome.fails_the_run())
-            .count()
-        {
-            _ if results.is_inconclusive() => Exit::Trouble,
-            0 => Exit::Success,
-            _ => Exit::Failure,
-        },
-    )
-}
-
-fn explain(input: &Input, isolation: Isolation) -> io::Result<Exit> {
+fn explain(input: &Input, isolation: &IsolationFlag) -> io::Result<Exit> {
+    input.accept_formats(&[Format::Text, Format::Json, Format::Dot])?;
     let compiled = compile(&Disk::new()?, &input.options()?);
     if compiled.is_malformed() {
-        return refuse(&compiled, input.format());
+        return refuse(&compiled, input);
     }
     report::diagnostics(&mut anstream::stderr(), &compiled.sources, &compiled.diagnostics)?;
+    let isolation = isolation.get(&compiled.output.preferences);
     let plan = plan::lower(compiled.output, isolation);
-    match input.format() {
-        Format::Text => explain::tree(&plan)?,
-        Format::Json => explain::json(&plan, &compiled.sources)?,
-        Format::Dot => report::dot::graph(&plan)?,
-        other => return Err(no_such_report(other)),
+    report::deliver(input, |format, out| match format {
+        Format::Json => explain::json(&plan, &compiled.sources, out),
+        Format::Dot => report::dot::graph(&plan, out),
+        _ => explain::tree(&plan, out),
+    })
+    .map(|()| Exit::Success)
+}
+
+fn init(input: &Input) -> io::Result<Exit> {
+    input.paths.iter().take(1).try_for_each(std::env::set_current_dir)?;
+    let options = planc_compiler::options::Options { paths: Vec::new(), ..input.options()? };
+    let draft = survey::draft(&Disk::new()?, &options).ok_or(io::Error::other(
+        "found no migrations and no schema; name them with `--migrations-dir` or `--schema-file`",
+    ))?;
+    let mut out = io::stdout();
+    draft.findings.iter().try_for_each(|finding| writeln!(out, "found {}", report::inline(finding)))?;
+    for (name, contents) in draft.files {
+        match std::fs::File::create_new(name).and_then(|mut file| file.write_all(contents.as_bytes())) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                writeln!(out, "kept {name}, which is there already")?
+            }
+            Err(error) => return Err(io::Error::other(format!("cannot write `{name}`: {error}"))),
+            Ok(()) => writeln!(out, "wrote {name}")?,
+        }
     }
-    Ok(Exit::Success)
+    writeln!(out, "next: planc check && planc run").map(|()| Exit::Success)
 }
 
 fn fingerprint(arguments: &FingerprintArguments) -> io::Result<Exit> {

@@ -3,8 +3,12 @@
 mod arguments;
 mod commands;
 mod disk;
+mod git;
+mod golden;
 mod report;
+mod running;
 mod spellings;
+mod watch;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use planc_compiler::options::{self, Kind, RuleChoice, Scope, Trigger};
 use planc_stdlib::Pattern;
 
-use crate::arguments::{DirFormat, Format, RunArguments};
+use crate::arguments::{DirFormat, RunArguments, parse_report};
 
 #[derive(Subcommand)]
 pub enum SchemaCommand {
@@ -229,12 +229,9 @@ impl PtahFlags {
                 .or(variable("RUN").map(|pattern| Pattern::new(&pattern)))
                 .transpose()
                 .map_err(io::Error::other)?;
-            input.report = input
-                .report
-                .map(Ok)
-                .or(variable("REPORT").map(|name| Format::from_str(&name, true)))
-                .transpose()
-                .map_err(io::Error::other)?;
+            if let Some(name) = variable("REPORT").filter(|_| input.report.is_empty()) {
+                input.report.push(parse_report(&name).map_err(io::Error::other)?);
+            }
             run.db_url = run.db_url.take().or(variable("DB_URL"));
         }
         if let Some(root) =

@@ -1,16 +1,15 @@
 //! What `planc check` tells a person.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use planc_compiler::Compiled;
 use planc_compiler::ir::Suite;
 
 use super::style::{DIM, GREEN, RED, YELLOW, count, inline, paint};
 
-pub fn text(compiled: &Compiled<Suite>, is_verbose: bool) -> io::Result<()> {
+pub fn text(compiled: &Compiled<Suite>, is_verbose: bool, out: &mut dyn Write) -> io::Result<()> {
     let Compiled { output: suite, sources, diagnostics, coverage, .. } = compiled;
-    let mut out = BufWriter::new(anstream::stdout());
-    super::diagnostics(&mut out, sources, diagnostics)?;
+    super::diagnostics(&mut *out, sources, diagnostics)?;
     for (span, reason) in coverage.unchecked().filter(|_| is_verbose) {
         writeln!(out, "{} {}: {reason}", paint(DIM, "unchecked"), inline(&sources.locate(span).to_string()))?;
     }

@@ -1,7 +1,7 @@
 //! The plan, for Graphviz.
 
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use planc_compiler::ir::Subject;
 use planc_compiler::plan::Plan;
@@ -9,8 +9,7 @@ use planc_compiler::plan::Plan;
 use super::style::printable;
 
 /// An arrow leads from a state to what is made from it, and from a unit to what it depends on.
-pub fn graph(plan: &Plan) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout());
+pub fn graph(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "digraph plan {{\n  node [shape=box];")?;
     for id in plan.states.node_indices() {
         let state = &plan.states[id];

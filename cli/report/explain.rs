@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::style::{BOLD, DIM, count, inline, paint};
 
-pub fn tree(plan: &Plan) -> io::Result<()> {
+pub fn tree(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mut tree = Tree { plan, cases: HashMap::new(), lines: Vec::new() };
     for (case, start) in plan.starts.iter().enumerate() {
         start.iter().for_each(|start| tree.cases.entry(start.state).or_default().push(case));
@@ -59,7 +59,7 @@ pub fn tree(plan: &Plan) -> io::Result<()> {
     tree.lines.extend(
         (without_database > 0).then(|| format!("{} with no database", count(without_database, "case"))),
     );
-    writeln!(anstream::stdout(), "{}", tree.lines.join("\n"))
+    writeln!(out, "{}", tree.lines.join("\n"))
 }
 
 fn resource_lines(planned: &Planned) -> Vec<String> {
@@ -186,7 +186,7 @@ struct Instance<'a> {
     depends_on: &'a BTreeSet<String>,
 }
 
-pub fn json(plan: &Plan, sources: &Sources) -> io::Result<()> {
+pub fn json(plan: &Plan, sources: &Sources, out: &mut dyn Write) -> io::Result<()> {
     let states = plan.states.node_indices().map(|state| State {
         id: state.index(),
         parent: plan.parent(state).map(StateId::index),
@@ -211,9 +211,8 @@ pub fn json(plan: &Plan, sources: &Sources) -> io::Result<()> {
             _ => None,
         },
     });
-    super::json::print(&Explanation {
-        version: super::json::VERSION,
-        states: states.collect(),
-        cases: cases.collect(),
-    })
+    super::json::print(
+        out,
+        &Explanation { version: super::json::VERSION, states: states.collect(), cases: cases.collect() },
+    )
 }

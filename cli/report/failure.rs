@@ -5,7 +5,7 @@ use std::time::Duration;
 use planc_compiler::source::{Sources, Span};
 use planc_runtime::{Failure, Objection};
 use planc_stdlib::secret;
-use planc_stdlib::visible::Mismatch;
+use planc_stdlib::visible::{Mismatch, inert};
 use similar::{ChangeTag, TextDiff};
 
 use super::Results;
@@ -91,7 +91,7 @@ fn objection(Objection { about, expected, got }: &Objection) -> [String; 3] {
     ]
 }
 
-fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
+pub fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
     let [expected, actual] =
         [expected, actual].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&expected, &actual);
@@ -118,7 +118,7 @@ fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
         let skipped = if common < MAX_WIDTH { 0 } else { common - MAX_WIDTH / 4 };
         let changes = group.iter().flat_map(|op| diff.iter_changes(op)).map(move |change| {
             let text: String = secret::redact(change.value()).chars().skip(skipped).collect();
-            let text = format!("{}{}", if skipped > 0 { "…" } else { "" }, clip(&text));
+            let text = format!("{}{}", if skipped > 0 { "…" } else { "" }, inert(&clip(&text)));
             match change.tag() {
                 ChangeTag::Delete => paint(RED, format!("- {text}")),
                 ChangeTag::Insert => paint(GREEN, format!("+ {text}")),

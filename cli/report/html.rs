@@ -46,7 +46,7 @@ const STATUSES: [(Status, &str, &str); 4] = [
     (Status::Skipped, "skip", "skipped"),
 ];
 
-pub fn run(results: &Results<'_>) -> io::Result<()> {
+pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut renderer = Renderer::new(results.sources, false);
     let diagnostics = results.diagnostics.iter().map(|found| renderer.render(found));
     let cases = STATUSES.iter().flat_map(|&(status, class, _)| {
@@ -68,7 +68,7 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
             .collect(),
         cases: cases.collect(),
     };
-    writeln!(io::stdout(), "{}", page.render().map_err(io::Error::other)?)
+    writeln!(out, "{}", page.render().map_err(io::Error::other)?)
 }
 
 fn case(

@@ -1,7 +1,7 @@
 //! The report for programs. These types are the format: fields may be added, never renamed.
 
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use planc_compiler::Compiled;
 use planc_compiler::diagnostic::{self, Code, Severity};
@@ -26,6 +26,8 @@ struct Run<'a> {
     failed: usize,
     skipped: usize,
     canceled: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    updated: Option<usize>,
     server: Option<String>,
     cases: Vec<Case<'a>>,
     diagnostics: Vec<Diagnostic<'a>>,
@@ -91,9 +93,8 @@ struct Diagnostic<'a> {
     help: Option<String>,
 }
 
-pub fn print(report: &impl Serialize) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    serde_json::to_writer_pretty(&mut out, report)?;
+pub fn print(out: &mut dyn Write, report: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, report)?;
     writeln!(out)?;
     out.flush()
 }
@@ -101,18 +102,22 @@ pub fn print(report: &impl Serialize) -> io::Result<()> {
 pub fn check(
     Compiled { sources, diagnostics, coverage, .. }: &Compiled<Suite>,
     is_verbose: bool,
+    out: &mut dyn Write,
 ) -> io::Result<()> {
     let unchecked =
         coverage.unchecked().map(|(span, reason)| Unchecked { location: sources.locate(span), reason });
-    print(&Check {
-        version: VERSION,
-        diagnostics: diagnostics.iter().map(|found| diagnostic(sources, found)).collect(),
-        statements: Statements { checked: coverage.checked(), unchecked: coverage.unchecked().count() },
-        unchecked: is_verbose.then(|| unchecked.collect()),
-    })
+    print(
+        out,
+        &Check {
+            version: VERSION,
+            diagnostics: diagnostics.iter().map(|found| diagnostic(sources, found)).collect(),
+            statements: Statements { checked: coverage.checked(), unchecked: coverage.unchecked().count() },
+            unchecked: is_verbose.then(|| unchecked.collect()),
+        },
+    )
 }
 
-pub fn run(results: &Results<'_>) -> io::Result<()> {
+pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut seen = HashSet::new();
     let faults =
         results.faults().filter(|fault| seen.insert((&fault.message, fault.span))).map(|fault| Diagnostic {
@@ -122,23 +127,27 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
             location: fault.span.map(|span| results.sources.locate(span)),
             help: None,
         });
-    print(&Run {
-        version: VERSION,
-        kind: results.kind_name(),
-        total: results.suite.cases.len(),
-        passed: results.count(Status::Passed),
-        failed: results.count(Status::Failed),
-        skipped: results.count(Status::Skipped),
-        canceled: results.count(Status::Canceled),
-        server: (!results.servers.is_empty()).then(|| results.servers.join(" and ")),
-        cases: results.cases().map(|result| case(results, result)).collect(),
-        diagnostics: results
-            .diagnostics
-            .iter()
-            .map(|found| diagnostic(results.sources, found))
-            .chain(faults)
-            .collect(),
-    })
+    print(
+        out,
+        &Run {
+            version: VERSION,
+            kind: results.kind_name(),
+            total: results.suite.cases.len(),
+            passed: results.count(Status::Passed),
+            failed: results.count(Status::Failed),
+            skipped: results.count(Status::Skipped),
+            canceled: results.count(Status::Canceled),
+            updated: Some(results.updated).filter(|count| *count > 0),
+            server: (!results.servers.is_empty()).then(|| results.servers.join(" and ")),
+            cases: results.cases().map(|result| case(results, result)).collect(),
+            diagnostics: results
+                .diagnostics
+                .iter()
+                .map(|found| diagnostic(results.sources, found))
+                .chain(faults)
+                .collect(),
+        },
+    )
 }
 
 fn case<'a>(

@@ -27,6 +27,12 @@ pub struct Live {
     /// The part of the running group that is shown, and when it was drawn.
     tree: Arc<Mutex<String>>,
     drawn: Instant,
+    blocks: Blocks,
+}
+
+/// Puts failed cases into words.
+#[derive(Default)]
+pub struct Blocks {
     /// For each script that broke a shared state, the case under which that was shown.
     broken_states: HashMap<ScriptId, String>,
 }
@@ -62,7 +68,7 @@ impl Live {
             outline,
             tree,
             drawn: Instant::now(),
-            broken_states: HashMap::new(),
+            blocks: Blocks::default(),
         }
     }
 
@@ -75,7 +81,7 @@ impl Live {
                 self.running.remove(id);
                 self.bar.inc(1);
                 let block = match (outcome.status(), case.steps.first().zip(outcome.steps.first())) {
-                    (Status::Failed, _) => self.failed_case(results, case, outcome),
+                    (Status::Failed, _) => self.blocks.failed_case(results, case, outcome),
                     (Status::Passed, Some((step, ran)))
                         if let (Action::Probe(_), Ok(log)) = (&step.action, &ran.result)
                             && !log.is_empty() =>
@@ -145,8 +151,10 @@ impl Live {
             self.drawn = Instant::now();
         }
     }
+}
 
-    fn failed_case(&mut self, results: &Results<'_>, case: &Case, outcome: &Outcome) -> String {
+impl Blocks {
+    pub fn failed_case(&mut self, results: &Results<'_>, case: &Case, outcome: &Outcome) -> String {
         let location = results.sources.locate(case.span);
         let place = paint(DIM, format!("{}:{}", inline(location.file), location.line));
         let mut lines: Vec<String> =

@@ -1,6 +1,6 @@
 //! ick's report: a line for each rule, with a mark for each of its cases.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use planc_compiler::ir::Member;
 use planc_runtime::{Outcome, Status};
@@ -8,8 +8,8 @@ use planc_runtime::{Outcome, Status};
 use super::style::{GREEN, RED, YELLOW, inline, paint};
 use super::{Results, failure};
 
-pub fn run(results: &Results<'_>) -> io::Result<()> {
-    let (mut out, mut details) = (BufWriter::new(anstream::stdout()), Vec::new());
+pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut details = Vec::new();
     writeln!(out, "testing...")?;
     for root in results.suite.outline() {
         let Member::Group(id, _) = &root else { continue };
@@ -17,6 +17,7 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
         let cases = Vec::from_iter(root.cases().into_iter().map(|case| results.case(case)));
         let has = |status| cases.iter().any(|result| result.status == status);
         let marks = cases.iter().map(|result| match result.status {
+            Status::Passed if result.is_updated() => paint(YELLOW, "U"),
             Status::Passed => ".".into(),
             Status::Failed => paint(RED, "F"),
             Status::Skipped | Status::Canceled => paint(YELLOW, "-"),
@@ -24,6 +25,7 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
         let verdict = match (has(Status::Failed), has(Status::Canceled)) {
             (true, _) => paint(RED, "FAIL"),
             (_, true) => paint(YELLOW, "CANCELED"),
+            _ if cases.iter().any(|result| result.is_updated()) => paint(YELLOW, "UPDATED"),
             _ => paint(GREEN, "PASS"),
         };
         writeln!(
@@ -48,6 +50,9 @@ pub fn run(results: &Results<'_>) -> io::Result<()> {
     }
     if !details.is_empty() {
         writeln!(out, "\nDETAILS\n{}", details.join("\n"))?;
+    }
+    if results.updated > 0 {
+        writeln!(out, "\n{} test(s) updated", results.updated)?;
     }
     out.flush()
 }

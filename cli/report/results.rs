@@ -6,7 +6,7 @@ use planc_compiler::diagnostic::{Code, Diagnostic};
 use planc_compiler::ir::{Action, Case, Expectation, Step, Suite};
 use planc_compiler::options::Kind;
 use planc_compiler::plan::CaseId;
-use planc_compiler::source::Sources;
+use planc_compiler::source::{Sources, Span};
 use planc_runtime::{Cause, Event, Failure, Outcome, Status};
 
 pub struct Results<'a> {
@@ -19,6 +19,8 @@ pub struct Results<'a> {
     /// The one kind of case that the command is for.
     pub kind: Option<Kind>,
     pub began: Instant,
+    /// How many expectations were rewritten.
+    pub updated: usize,
     outcomes: Vec<Option<Outcome>>,
 }
 
@@ -29,7 +31,16 @@ pub struct CaseResult<'a> {
     pub outcome: Option<&'a Outcome>,
 }
 
+const UPDATED: &str = "updated";
+
 impl CaseResult<'_> {
+    pub fn is_updated(&self) -> bool {
+        self.outcome
+            .iter()
+            .flat_map(|outcome| &outcome.steps)
+            .any(|step| step.result.as_deref() == Ok(UPDATED))
+    }
+
     pub fn is_tolerated(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome.is_tolerated)
     }
@@ -47,6 +58,7 @@ impl<'a> Results<'a> {
             is_interrupted: false,
             kind: None,
             began: Instant::now(),
+            updated: 0,
             outcomes,
         }
     }
@@ -58,6 +70,28 @@ impl<'a> Results<'a> {
             Event::Trouble(failure) => self.troubles.push(failure),
             Event::Server(_) | Event::Started(_) => {}
         }
+    }
+
+    /// A step passes once its expectation is rewritten. `refusal` says why it was not.
+    pub fn revise(&mut self, case: CaseId, step: usize, refusal: Option<&String>) {
+        if let Some(step) = self.outcomes[case].as_mut().and_then(|outcome| outcome.steps.get_mut(step)) {
+            step.result = refusal.map_or(Ok(UPDATED.into()), |reason| {
+                step.result.clone().map_err(|failure| failure.note("not updated", reason))
+            });
+        }
+    }
+
+    /// The failures of a case, each with the place to blame.
+    pub fn blame<'r>(&self, CaseResult { case, outcome, .. }: CaseResult<'r>) -> Vec<(Span, &'r Failure)> {
+        let setup = outcome
+            .into_iter()
+            .flat_map(|outcome| &outcome.setup_failure)
+            .map(|failure| (case.span, failure));
+        let steps = outcome
+            .into_iter()
+            .flat_map(|outcome| &outcome.steps)
+            .filter_map(|ran| Some((case.steps[ran.step].span, ran.result.as_ref().err()?)));
+        setup.chain(steps).map(|(span, failure)| (failure.span.unwrap_or(span), failure)).collect()
     }
 
     pub fn case(&self, id: CaseId) -> CaseResult<'_> {

@@ -1,12 +1,13 @@
 //! The report for people: a tree of all cases, and their totals.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use planc_compiler::ir::Action;
 use planc_runtime::{Outcome, Status, StepOutcome};
 
 use super::Results;
+use super::live::Blocks;
 use super::results::CaseResult;
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, count, duration, inline, mark, paint, printable};
 use super::tree::Tree;
@@ -14,8 +15,20 @@ use super::tree::Tree;
 /// In a file with more cases than this, those with nothing to say are only counted.
 pub const MAX_LISTED: usize = 20;
 
-pub fn run(results: &Results<'_>, is_verbose: bool) -> io::Result<()> {
-    let mut out = BufWriter::new(anstream::stdout());
+/// `shows_failures` unless they were shown as they happened.
+pub fn run(
+    results: &Results<'_>,
+    is_verbose: bool,
+    shows_failures: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut blocks = Blocks::default();
+    for result in results.cases().filter(|result| shows_failures && result.status == Status::Failed) {
+        result
+            .outcome
+            .iter()
+            .try_for_each(|outcome| writeln!(out, "{}", blocks.failed_case(results, result.case, outcome)))?;
+    }
     let cases: Vec<CaseResult<'_>> = results.cases().collect();
     let ungrouped: Vec<_> = cases.iter().filter(|result| result.case.role.group.is_none()).collect();
     for file in ungrouped.chunk_by(|one, next| one.case.span.file == next.case.span.file) {
@@ -64,11 +77,13 @@ pub fn run(results: &Results<'_>, is_verbose: bool) -> io::Result<()> {
 }
 
 /// A case's line, and the lines under it.
-fn entry(CaseResult { case, status, outcome }: &CaseResult<'_>, is_verbose: bool) -> Vec<String> {
+fn entry(result @ CaseResult { case, status, outcome }: &CaseResult<'_>, is_verbose: bool) -> Vec<String> {
     let remark = match (status, outcome) {
         (Status::Skipped, _) => "skipped".into(),
         (Status::Canceled, _) | (_, None) => "canceled".into(),
-        (_, Some(outcome)) => duration(outcome.duration),
+        (_, Some(outcome)) => {
+            format!("{}{}", if result.is_updated() { "updated, " } else { "" }, duration(outcome.duration))
+        }
     };
     let mut lines = vec![format!("{} {}  {}", mark(*status), inline(&case.name), paint(DIM, remark))];
     for StepOutcome { step, result } in outcome.iter().flat_map(|outcome| &outcome.steps) {
@@ -90,7 +105,7 @@ fn entry(CaseResult { case, status, outcome }: &CaseResult<'_>, is_verbose: bool
     lines
 }
 
-fn summary(results: &Results<'_>) -> String {
+pub fn summary(results: &Results<'_>) -> String {
     let kinds = [
         (Status::Passed, GREEN, "passed"),
         (Status::Failed, RED, "failed"),
@@ -113,5 +128,10 @@ fn summary(results: &Results<'_>) -> String {
         if tolerated > 0 { format!(" ({} tolerated)", count(tolerated, "failure")) } else { String::new() };
     let counts = if counts.is_empty() { "no cases".into() } else { counts.join(", ") };
     let interrupted = if results.is_interrupted { "interrupted: " } else { "" };
-    format!("{interrupted}{counts}{tolerated} in {}{servers}", duration(results.began.elapsed()))
+    let updated = if results.updated > 0 {
+        format!(", {} updated,", count(results.updated, "expectation"))
+    } else {
+        String::new()
+    };
+    format!("{interrupted}{counts}{tolerated}{updated} in {}{servers}", duration(results.began.elapsed()))
 }

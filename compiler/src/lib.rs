@@ -7,11 +7,13 @@
 //! The compiler opens no connection, starts no process and writes no file. It reads through a
 //! [`Host`], and reports every independent mistake that it meets.
 
+mod base;
 mod check;
 mod compiled;
 pub mod diagnostic;
 mod dialect;
 pub mod eval;
+pub mod golden;
 pub mod host;
 pub mod ir;
 mod lock;
@@ -23,8 +25,10 @@ pub mod request;
 pub mod resources;
 pub mod schema;
 mod session;
+mod settings;
 pub mod source;
 mod sources;
+pub mod survey;
 pub mod syntax;
 mod target;
 pub mod text;
@@ -35,6 +39,7 @@ use std::collections::{HashMap, HashSet};
 use planc_stdlib::Value;
 use planc_stdlib::functions::Library;
 
+pub use base::compare_with_base;
 pub use check::Coverage;
 pub use compiled::Compiled;
 pub use dialect::atlas::{PlanStamp, Stamp};
@@ -51,13 +56,21 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     let session = Session::new(host);
     let mut suite = Suite::default();
     let found = project::discover(&session, options);
+    let own = Vec::from_iter(
+        found
+            .projects
+            .iter()
+            .map(|project| settings::read(&session, options, &project.folder, &mut suite.preferences)),
+    );
+    // What belongs to no project goes by the outermost.
+    let shared = own.first().unwrap_or(options);
     let mut uses_env = found.projects.iter().any(|project| project.config.is_some());
     if matches!(options.scope, Scope::Everything | Scope::StackTests | Scope::Stacks) {
-        uses_env |= dialect::ubx::compile(&session, options, &found.iac_files, &mut suite);
+        uses_env |= dialect::ubx::compile(&session, shared, &found.iac_files, &mut suite);
     }
     if matches!(options.scope, Scope::Everything | Scope::Databases) {
         let stack_tests = std::mem::take(&mut suite.cases);
-        dialect::databases::compile(&session, options, &found.projects, &mut suite);
+        dialect::databases::compile(&session, options, &found.projects, &own, &mut suite);
         suite.cases.extend(stack_tests);
         if let Some(env) = options.env.as_ref().filter(|_| !uses_env) {
             let message = format!(
@@ -70,7 +83,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
         dialect::ick::compile(&session, options, &found.rule_configs, &mut suite);
     }
     if matches!(options.scope, Scope::Everything | Scope::Steps) {
-        dialect::atmos::compile(&session, options, &found.step_files, &mut suite);
+        dialect::atmos::compile(&session, shared, &found.step_files, &mut suite);
     }
     dialect::atlas::warn_of_unused_variables(&session, options);
     select_cases(&session, options, &mut suite);
@@ -119,6 +132,7 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
             || !suite.outline().is_empty());
     if !suite.cases.iter().any(is_selected)
         && !has_other_work
+        && !options.allows_empty
         && !session.has_errors()
         && !session.is_waiting()
     {
@@ -153,7 +167,7 @@ _ if options.scope == Scope::Stacks => Diagnostic::error(Code::NoCases, None, "f
     while let Some(name) = pending.pop() {
         pending.extend(needs.get(name).copied().filter(|_| needed.insert(name.clone())).unwrap_or_default());
     }
-    suite.cases.retain(|case| is_selected(case) || needed.contains(&case.name));
+    suite.retain_cases(|case| is_selected(case) || needed.contains(&case.name));
 }
 
 /// Evaluates one HCL expression, with Terraform's functions and no variables.

@@ -46,6 +46,12 @@ pub struct Options {
     pub reuses_database: bool,
     /// A wrong checksum of a migration is only a warning.
     pub tolerates_checksums: bool,
+    /// SQL that is in place before any schema or migration.
+    pub setup: Option<crate::text::MappedText>,
+    /// To find no case is no mistake.
+    pub allows_empty: bool,
+    /// Expectations are to be written, so a fixture needs no `output/` yet.
+    pub is_updating: bool,
     pub trigger: Trigger,
     /// The stack of Atmos steps that name none.
     pub stack: Option<String>,

@@ -18,8 +18,8 @@ const CONFIG: &str = "atlas.hcl";
 /// A folder that holds one of these is a project.
 const MARKERS: [(&str, PathKind); 7] = [
     (CONFIG, PathKind::File),
-    ("planc.toml", PathKind::File),
-    ("atmos.yaml", PathKind::File),
+    (crate::settings::FILE, PathKind::File),
+    (atmos::CONFIG, PathKind::File),
     ("schema.sql", PathKind::File),
     ("schema.hcl", PathKind::File),
     ("migrations", PathKind::Folder),
@@ -83,7 +83,10 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
     {
         match session.accept(session.find(&path, None)) {
             Some(PathKind::Folder) => finder.add_folder(&path),
-            Some(PathKind::File) if is_iac_file(&path) => finder.found.iac_files.push(path),
+            Some(PathKind::File) if is_iac_file(&path) => {
+                finder.project(path.parent().unwrap_or(here), here);
+                finder.found.iac_files.push(path)
+            }
             Some(PathKind::File) if ick::is_config(session, &path) => {
                 finder.add_folder(path.parent().unwrap_or(here))
             }
@@ -205,7 +208,10 @@ impl<'a> Finder<'a> {
         let configured =
             within_repository(host, folder).find(|folder| host.kind(&folder.join(atmos::CONFIG)).is_some());
         let home = || configured.map(PathBuf::from).or_else(|| self.home(folder)).unwrap_or(root.to_owned());
-        self.found.step_files.extend(holds_steps.then(home).map(|home| (path.to_owned(), home)));
+        if holds_steps {
+            self.found.step_files.push((path.to_owned(), home()));
+            self.project(folder, root);
+        }
         holds_steps
     }
 

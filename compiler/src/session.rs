@@ -33,6 +33,8 @@ pub struct Session<'h> {
     placeholders: RefCell<BTreeSet<String>>,
     parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
     concealment: RefCell<Concealment>,
+    /// The codes that are allowed for the files whose names start so.
+    allowed: RefCell<Vec<(String, Code)>>,
     /// What was asked for and has no answer, as often as it was asked.
     pub pending: RefCell<Vec<Pending>>,
 }
@@ -46,6 +48,7 @@ impl<'h> Session<'h> {
             parsed: RefCell::default(),
             concealment: RefCell::default(),
             pending: RefCell::default(),
+            allowed: RefCell::default(),
             placeholders: RefCell::default(),
         }
     }
@@ -201,6 +204,15 @@ impl<'h> Session<'h> {
         self.concealment.borrow_mut().files.insert(file);
     }
 
+    pub fn allow_within(&self, folder: &Path, codes: &[Code]) {
+        let start = if self.host.current_folder().starts_with(folder) {
+            String::new()
+        } else {
+            self.display(folder) + "/"
+        };
+        self.allowed.borrow_mut().extend(codes.iter().map(|code| (start.clone(), *code)));
+    }
+
     pub fn note_variable(&self, name: &str) {
         self.placeholders.borrow_mut().insert(name.into());
     }
@@ -248,6 +260,14 @@ impl<'h> Session<'h> {
         }
         sources.conceal(&spans);
         let mut diagnostics = self.diagnostics.into_inner();
+        let allowed = self.allowed.into_inner();
+        diagnostics.retain(|found| {
+            let name = found.span.map(|span| &sources.file(span.file).name);
+            found.stops_a_run()
+                || !allowed.iter().any(|(start, code)| {
+                    *code == found.code && name.is_none_or(|name| name.starts_with(start))
+                })
+        });
         let key = |diagnostic: &Diagnostic| {
             let place = diagnostic.span.map(|span| (&sources.file(span.file).name, span.start));
             (place, diagnostic.code, diagnostic.message.clone())

@@ -10,14 +10,20 @@ use planc_compiler::plan::{CaseId, Plan};
 use planc_stdlib::Value;
 
 use crate::engine::{Connection, Database, User};
-use crate::event::{Failure, Outcome, StepOutcome};
+use crate::event::{Failure, Outcome, Status, StepOutcome};
 use crate::expectation::{judge_sql, judge_text};
 use crate::process::{Group, MAX_OUTPUT};
 use crate::stop::Stop;
-use crate::{errands, procedure, script};
+use crate::{Settings, errands, procedure, script};
 
 /// `start` is the case's own database in its starting state, or why there is none.
-pub fn run(plan: &Plan, id: CaseId, start: Result<&mut dyn Database, Failure>, stop: &Stop) -> Outcome {
+pub fn run(
+    plan: &Plan,
+    id: CaseId,
+    start: Result<&mut dyn Database, Failure>,
+    settings: &Settings,
+    stop: &Stop,
+) -> Outcome {
     let began = Instant::now();
     let suite = &plan.suite;
     let (folded, own) = suite.cases[id].steps.split_at(plan.start(id).folded_steps);
@@ -35,18 +41,36 @@ pub fn run(plan: &Plan, id: CaseId, start: Result<&mut dyn Database, Failure>, s
         Ok(database)
     });
     let outcome = match prepared {
-        Ok(database) => Runner {
-            connection: None,
-            programs: Vec::new(),
-            database,
-            suite,
-            name: &suite.cases[id].name,
-            target: plan.states[plan.start(id).state].target,
+        Ok(database) => {
+            let outcome = Runner {
+                is_updating: settings.is_updating,
+                connection: None,
+                programs: Vec::new(),
+                database,
+                suite,
+                name: &suite.cases[id].name,
+                target: plan.states[plan.start(id).state].target,
+            }
+            .run(&suite.cases[id].steps, folded.len(), stop);
+            if settings.keeps_failures && outcome.status() == Status::Failed {
+                keep(database, outcome)
+            } else {
+                outcome
+            }
         }
-        .run(&suite.cases[id].steps, folded.len(), stop),
         Err(failure) => without_database(folded, failure),
     };
     Outcome { duration: began.elapsed(), ..outcome }
+}
+
+fn keep(database: &mut dyn Database, mut outcome: Outcome) -> Outcome {
+    let how = database.keep().unwrap_or_else(|fault| format!("no: {}", Failure::from(fault).message));
+    if let Some(Err(failure)) =
+        outcome.steps.iter_mut().map(|step| &mut step.result).rfind(|result| result.is_err())
+    {
+        *failure = failure.clone().note("kept", how);
+    }
+    outcome
 }
 
 /// A migration that broke the starting state fails the step that asked for it.
@@ -72,6 +96,7 @@ struct Runner<'a> {
     suite: &'a Suite,
     target: TargetId,
     name: &'a str,
+    is_updating: bool,
 }
 
 impl Runner<'_> {
@@ -120,7 +145,7 @@ impl Runner<'_> {
                 Action::Fail(reason) => Err(Failure::new(&reason.value).at(reason.span)),
             };
             let (has_failed, result) = (
-                result.is_err(),
+                result.as_ref().is_err_and(|failure| !(self.is_updating && failure.golden.is_some())),
                 result.map(|said| if step.remark.is_empty() { said } else { step.remark.clone() }),
             );
             outcomes.push(StepOutcome { step: at, result });

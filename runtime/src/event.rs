@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use planc_compiler::golden::Golden;
 use planc_compiler::ir::{ScriptId, Statement};
 use planc_compiler::plan::CaseId;
 use planc_compiler::source::Span;
@@ -64,6 +65,8 @@ pub struct Details {
     pub notes: Vec<(&'static str, String)>,
     pub mismatch: Option<Mismatch>,
     pub objections: Vec<Objection>,
+    /// The expectation that would have held.
+    pub golden: Option<Golden>,
 }
 
 /// One of several ways in which a value is not the expected one.
@@ -119,6 +122,11 @@ impl Failure {
         self
     }
 
+    pub(crate) fn offering(mut self, golden: Option<Golden>) -> Self {
+        self.0.golden = golden;
+        self
+    }
+
     pub(crate) fn objecting(mut self, objections: impl IntoIterator<Item = Objection>) -> Self {
         self.0.objections.extend(objections);
         self
@@ -136,6 +144,10 @@ impl Failure {
     }
 
     pub(crate) fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
+        // What must be hidden must not be written either.
+        self.0
+            .golden
+            .take_if(|golden| matches!(golden, Golden::Text(text) if change(&text.value) != text.value));
         let Details { message, notes, mismatch, objections, .. } = &mut *self.0;
         let objections =
             objections.iter_mut().flat_map(|Objection { about, expected, got }| [about, expected, got]);

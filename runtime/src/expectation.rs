@@ -1,5 +1,6 @@
 //! Whether what an action did is what its step expects.
 
+use planc_compiler::golden::Golden;
 use planc_compiler::ir::{ErrorMatcher, Expectation, Statement};
 use planc_compiler::source::Spanned;
 use planc_stdlib::Pattern;
@@ -59,11 +60,18 @@ pub fn judge_sql(
         Expectation::RowCount(expected) => match results.last().map_or(0, |result| result.rows.len()) {
             count if count == expected.value => Ok(()),
             count => Err(with_sql(
-                Failure::new(format!("expected row_count {}, got {count}", expected.value)).at(expected.span),
+                Failure::new(format!("expected row_count {}, got {count}", expected.value))
+                    .at(expected.span)
+                    .offering(Some(Golden::Scalar(Spanned::new(count.to_string(), expected.span)))),
             )),
         },
-        Expectation::Scalar(expected) => judge_scalar(results.last(), &expected.value)
-            .map_err(|message| with_sql(Failure::new(message).at(expected.span))),
+        Expectation::Scalar(expected) => judge_scalar(results.last(), &expected.value).map_err(|message| {
+            let actual = results
+                .last()
+                .and_then(|result| result.rows.first())
+                .map(|row| Spanned::new(row[0].as_go_prints_it().to_string(), expected.span));
+            with_sql(Failure::new(message).at(expected.span).offering(actual.map(Golden::Scalar)))
+        }),
         Expectation::Output(..) | Expectation::Matches(..) => {
             judge_results(&results, expectation).map_err(with_sql)
         }
@@ -82,9 +90,8 @@ pub fn judge_sql(
 
 pub fn judge_results(results: &[Rows], expectation: &Expectation) -> Result<(), Failure> {
     match expectation {
-        Expectation::Output(expected, layout) => {
-            rows::compare(results, *layout, &expected.value).map_err(|mismatch| differs(expected, mismatch))
-        }
+        Expectation::Output(expected, layout) => rows::compare(results, *layout, &expected.value)
+            .map_err(|mismatch| differs(expected, mismatch, rows::golden(results, *layout))),
         Expectation::Matches(pattern, layout)
             if pattern.value.is_match(&rows::render_bare(results, *layout)) =>
         {
@@ -127,9 +134,11 @@ fn judge_scalar(result: Option<&Rows>, expected: &str) -> Result<(), String> {
 pub fn judge_text(text: &str, expectation: &Expectation) -> Result<(), Failure> {
     let text = text.trim_matches('\n');
     match expectation {
-        Expectation::Output(expected, _) if expected.value.trim_matches('\n') != text => {
-            Err(differs(expected, Mismatch::of_texts(expected.value.trim_matches('\n'), text)))
-        }
+        Expectation::Output(expected, _) if expected.value.trim_matches('\n') != text => Err(differs(
+            expected,
+            Mismatch::of_texts(expected.value.trim_matches('\n'), text),
+            Some(text.into()),
+        )),
         Expectation::Matches(pattern, _) => judge_match(pattern, text, || visible::reveal_lines(text)),
         Expectation::Output(..) | Expectation::Succeeds => Ok(()),
         _ => Err(Failure::new("text cannot meet this expectation")),
@@ -147,8 +156,9 @@ pub fn truth(result: &Rows) -> Result<(), String> {
     }
 }
 
-fn differs(expected: &Spanned<String>, mismatch: Mismatch) -> Failure {
-    Failure::new("the output differs").at(expected.span).showing(mismatch)
+pub fn differs(expected: &Spanned<String>, mismatch: Mismatch, golden: Option<String>) -> Failure {
+    let golden = golden.map(|text| Golden::Text(Spanned::new(text, expected.span)));
+    Failure::new("the output differs").at(expected.span).showing(mismatch).offering(golden)
 }
 
 fn judge_match(

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 pub use event::{Cause, Event, Failure, Objection, Outcome, Status, StepOutcome};
 pub use requests::fulfil;
-pub use scheduler::run;
+pub use scheduler::{Workshop, run};
 pub use stop::Interrupt;
 
 pub struct Settings {
@@ -31,6 +31,10 @@ pub struct Settings {
     pub timeout: Duration,
     /// Start no case after one has failed.
     pub fail_fast: bool,
+    /// A case goes on past a step whose expectation could be rewritten.
+    pub is_updating: bool,
+    /// The database of a case that fails is not dropped.
+    pub keeps_failures: bool,
 }
 
 /// A folder for what is kept between runs, and can be made again.

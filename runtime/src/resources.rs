@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use planc_compiler::diagnostic::{closest, join_names};
+use planc_compiler::golden::Golden;
 use planc_compiler::ir::{
     Action, Change, Claim, Expectation, Planned, Resource, ResourcePlan, Selection, Step,
 };
@@ -92,7 +93,11 @@ fn inspect(plan: &ResourcePlan, selection: &Selection, claims: &[Spanned<Claim>]
     };
     let failure = Failure::new(format!("{} is not as expected", inspection.name));
     let failure = span.iter().fold(failure, |failure, span| failure.at(*span));
-    Err(failure.objecting(objections.into_iter().map(|(_, objection)| objection)))
+    let golden = claims
+        .iter()
+        .find(|claim| objections.iter().all(|(span, _)| *span == Some(claim.span)))
+        .and_then(|claim| inspection.golden(claim));
+    Err(failure.offering(golden).objecting(objections.into_iter().map(|(_, objection)| objection)))
 }
 
 impl Inspection<'_> {
@@ -209,6 +214,21 @@ impl Inspection<'_> {
                     .collect()
             }
         }
+    }
+
+    /// Only values that are there, known and no secret can be written.
+    fn golden(&self, Spanned { value: claim, span }: &Spanned<Claim>) -> Option<Golden> {
+        let Claim::Matches { expected, is_exact } = claim else { return None };
+        let part = |Difference { path, expected, actual }| {
+            let is_open = |value: &Value| !self.plan.secrets.mark(value).has_sensitive();
+            expected
+                .filter(is_open)
+                .and(actual)
+                .filter(|actual| actual.is_wholly_known() && is_open(actual))
+                .map(|actual| (path, actual))
+        };
+        let parts = self.differences(expected, *is_exact).into_iter().map(part).collect::<Option<_>>()?;
+        Some(Golden::Parts(Spanned::new(parts, *span)))
     }
 
     fn resource(&self) -> Option<&Resource> {

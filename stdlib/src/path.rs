@@ -100,7 +100,7 @@ impl fmt::Display for ValuePath {
     }
 }
 
-pub(crate) fn is_name(key: &str) -> bool {
+pub fn is_name(key: &str) -> bool {
     key.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
 }

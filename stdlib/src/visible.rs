@@ -17,7 +17,13 @@ pub fn printable(text: &str) -> String {
             _ => out.push(character),
         }
     }
-    out
+    out.split_inclusive('\n').map(inert).collect()
+}
+
+/// A line that GitHub's runner will not take for a command.
+pub fn inert(line: &str) -> String {
+    let line = line.replace("##[", "##\\[");
+    if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line }
 }
 
 /// Shows outer and repeated blanks as `·`, and escapes what would print as nothing.

@@ -2,10 +2,13 @@
 
 mod atmos;
 mod check;
+mod ci;
 mod commands;
 mod config;
+mod daily;
 mod docs;
 mod formats;
+mod golden;
 mod ick;
 mod migrations;
 mod oracle;

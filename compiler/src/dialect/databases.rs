@@ -12,9 +12,16 @@ use crate::project::Project;
 use crate::session::Session;
 use crate::workspace::Workspace;
 
-pub fn compile(session: &Session<'_>, options: &Options, projects: &[Project], suite: &mut Suite) {
+/// `own` has each project's options.
+pub fn compile(
+    session: &Session<'_>,
+    options: &Options,
+    projects: &[Project],
+    own: &[Options],
+    suite: &mut Suite,
+) {
     let mut claimed = HashSet::new();
-    for project in projects {
+    for (project, options) in projects.iter().zip(own) {
         let is_free = |path: &PathBuf| Kind::ALL.iter().any(|&kind| !claimed.contains(&(path.clone(), kind)));
         let has_tests =
             project.picked.iter().chain(&project.found).any(is_free) || !project.yaml_files.is_empty();

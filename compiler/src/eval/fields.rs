@@ -31,9 +31,10 @@ impl<'a> Fields<'a> {
     }
 
     pub fn expect<T>(&self, node: &Node, value: Option<T>, wanted: &str) -> Option<T> {
-        let found = node
-            .text()
-            .map_or(node.describe().into(), |text| format!("`{}`", text.lines().next().unwrap_or_default()));
+        let found = node.text().map_or(
+            if node.items().is_some_and(<[_]>::is_empty) { "an empty list" } else { node.describe() }.into(),
+            |text| format!("`{}`", text.lines().next().unwrap_or_default()),
+        );
         self.session.accept(value.ok_or_else(|| {
             Diagnostic::error(Code::TypeMismatch, node.span, format!("expected {wanted}, found {found}"))
         }))

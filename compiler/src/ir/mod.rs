@@ -12,6 +12,7 @@ mod script;
 mod server_change;
 mod target;
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::path::PathBuf;
 
@@ -44,8 +45,31 @@ pub struct Suite {
     pub borrowed: Option<Borrowed>,
     /// How many stacks of infrastructure were checked.
     pub stacks: usize,
+    /// Where the cases are that were not chosen. A `for_each` may have rows here and among those that were.
+    pub left_out: BTreeSet<Span>,
+    pub directories: Vec<Directory>,
+    pub preferences: Preferences,
     /// Some project names no engine.
     pub assumes_engine: bool,
+}
+
+/// A migration directory.
+#[derive(Debug, Serialize)]
+pub struct Directory {
+    /// As reports show it.
+    pub name: String,
+    pub format: &'static str,
+    pub versions: Vec<(String, Route)>,
+}
+
+/// What `planc.toml` says of a whole run.
+#[derive(Debug, Default, Serialize)]
+pub struct Preferences {
+    pub timeout: Option<std::time::Duration>,
+    pub jobs: Option<usize>,
+    pub isolation: Option<crate::plan::Isolation>,
+    pub fails_fast: bool,
+    pub denies_warnings: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -168,6 +192,10 @@ impl ErrorMatcher {
 }
 
 impl Suite {
+    pub fn retain_cases(&mut self, mut is_kept: impl FnMut(&Case) -> bool) {
+        self.left_out.extend(self.cases.extract_if(.., |case| !is_kept(case)).map(|case| case.span));
+    }
+
     pub fn add_target(&mut self, target: Target) -> TargetId {
         TargetId(self.targets.iter().position(|known| *known == target).unwrap_or_else(|| {
             self.targets.push(target);

@@ -23,7 +23,7 @@ pub struct Probe {
 }
 
 /// A working directory.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Place {
     /// Where a path starts if it begins with `./` or `../`.
     pub project: PathBuf,

@@ -13,7 +13,7 @@ use crate::source::Span;
 pub struct History {
     /// The folder, as reports show it.
     name: String,
-    format: Format,
+    pub format: Format,
     tx_mode: TxMode,
     entries: Vec<Entry>,
     by_version: HashMap<String, usize>,

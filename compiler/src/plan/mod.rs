@@ -3,8 +3,10 @@
 //! A state is a recipe: an empty database, or a parent and one script. Equal recipes are one
 //! node, so each script runs once however many cases start after it.
 
+mod digest;
 mod effects;
 mod itinerary;
+mod partition;
 mod rounds;
 
 use std::collections::HashMap;
@@ -13,8 +15,10 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use serde::Serialize;
 
+pub use digest::Digests;
 pub use effects::Solitude;
 pub use itinerary::Task;
+pub use partition::partition;
 pub use rounds::Round;
 
 use crate::ir::{Action, Case, Recipes, Route, ScriptId, Subject, Suite, TargetId};

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::dialect::atlas::dev::{self, DevDatabase};
 use crate::dialect::atlas::{Config, Source};
-use crate::ir::{Borrowed, Engine, Route, Script, ScriptKind, Subject, Suite, TargetId};
+use crate::ir::{Borrowed, Directory, Engine, Route, Script, ScriptKind, Subject, Suite, TargetId};
 use crate::migrations::{self, Deployment, History};
 use crate::options::{Kind, Options};
 use crate::project::Project;
@@ -189,14 +189,19 @@ impl<'a> Workspace<'a> {
             }
         };
         let engine = target.engine();
-        let baseline = baseline.filter(|_| configured_engine == Some(engine)).map(|text| {
-            Script::new(
-                "the baseline".into(),
-                ScriptKind::Baseline,
-                text.span(),
-                self.session.accept_split(sql::split(&text, engine)),
-            )
-        });
+        let baseline = baseline
+            .filter(|_| configured_engine == Some(engine))
+            .into_iter()
+            .chain(self.options.setup.clone())
+            .map(|text| {
+                Script::new(
+                    "the baseline".into(),
+                    ScriptKind::Baseline,
+                    text.span(),
+                    self.session.accept_split(sql::split(&text, engine)),
+                )
+            });
+        let baseline = Vec::from_iter(baseline);
         Some(Database {
             target: self.suite.add_target(target),
             engine,
@@ -288,6 +293,12 @@ impl<'a> Workspace<'a> {
             .map(Rc::new);
         self.directories.insert(location.path.clone(), history.clone());
         let history = history?;
+        let versions = history.versions().map(|version| (version.version.into(), version.ups)).collect();
+        self.suite.directories.push(Directory {
+            name: session.display(&path),
+            format: history.format.name(),
+            versions,
+        });
         let ups = history.ups(self.suite);
         self.rehearse(ups.into_iter().chain(history.downs().filter(|_| self.options.is_thorough)));
         Some(history)

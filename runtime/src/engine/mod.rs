@@ -27,7 +27,7 @@ pub fn open(target: &Target, is_large: bool, interrupt: &Interrupt) -> Result<Bo
 }
 
 /// Where databases come from. What they share, such as roles, is put back at the end of a round.
-pub trait Server: Sync {
+pub trait Server: Send + Sync {
     fn name(&self) -> String;
 
     fn create(&self) -> Result<Box<dyn Database>, Fault>;
@@ -107,6 +107,9 @@ pub trait Database: Send + Sync {
     }
 
     fn fork(&self) -> Result<Box<dyn Database>, Fault>;
+
+    /// Lets it outlast the run, and says how to open it.
+    fn keep(&mut self) -> Result<String, Fault>;
 
     /// How another program reaches it.
     fn url(&self) -> String;
@@ -271,6 +274,10 @@ impl From<Fault> for Failure {
             Fault::Broken(reason) => Failure::new(reason).because(Cause::Environment),
         }
     }
+}
+
+fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// Gathers rows, up to the limit.

@@ -158,9 +158,9 @@ impl<'a> Bench<'a> {
         let mut setting = self.setting(role, probe.reads_results, stop)?;
         let verdict = setting.attempts(probe, role, stop);
         self.record(role, std::mem::take(&mut setting.result));
-        let named = setting.names["env"]
-            .entries()
+        let named = ["env", "flags", "arguments"]
             .into_iter()
+            .filter_map(|kind| setting.names.get(kind)?.entries())
             .flatten()
             .filter(|(name, _)| is_secret_name(name))
             .filter_map(|(_, value)| value.as_str());

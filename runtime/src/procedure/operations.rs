@@ -148,7 +148,7 @@ impl Interpreter<'_> {
         }
         let message = format!("check failed: {}", failure.message);
         Err(Abort {
-            failure: failure.with_message(&message),
+            failure: failure.with_message(&message).offering(None),
             ..Abort::of_script(format!("{name}: {message}"))
         })
     }

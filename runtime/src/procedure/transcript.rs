@@ -11,7 +11,7 @@ use planc_stdlib::visible::{Mismatch, reveal};
 use planc_stdlib::{Value, json};
 
 use crate::event::Failure;
-use crate::expectation::{judge_results, judge_text};
+use crate::expectation::{differs, judge_results, judge_text};
 use crate::process::MAX_OUTPUT;
 
 /// How many of the last lines are kept to show.
@@ -118,9 +118,18 @@ impl Transcript {
                 let agrees = pieces.iter().zip(&texts).all(|(piece, text)| piece.is(&share(text)))
                     && lines.next().is_none();
                 let mismatch = || Mismatch::of_texts(expected.value.trim_matches('\n'), &texts.join("\n"));
-                agrees
-                    .then_some(())
-                    .ok_or_else(|| Failure::new("the output differs").at(expected.span).showing(mismatch()))
+                let golden = || {
+                    let golden = |piece: &Piece| {
+                        if let Piece::Section(result, layout) = piece {
+                            rows::golden(std::slice::from_ref(result), *layout)
+                        } else {
+                            Some(piece.text())
+                        }
+                    };
+                    Some(pieces.iter().map(golden).collect::<Option<Vec<_>>>()?.join("\n"))
+                        .filter(|text| text == text.trim_matches('\n'))
+                };
+                agrees.then_some(()).ok_or_else(|| differs(expected, mismatch(), golden()))
             }
             _ => judge_text(&texts.join("\n"), expectation),
         }

@@ -38,7 +38,7 @@ impl Run<'_> {
                 applied.push(setup.clone());
             }
             self.emit(Event::Started(id));
-            self.finish(id, case::run(self.plan, id, Ok(&mut *database), &self.stop()));
+            self.finish(id, case::run(self.plan, id, Ok(&mut *database), self.settings, &self.stop()));
         }
         Ok(())
     }

@@ -50,7 +50,10 @@ impl Run<'_> {
         pool::run(&vec![Vec::new(); cases.len()], self.settings.jobs.get(), |at, _| {
             if !self.is_over() {
                 self.emit(Event::Started(cases[at]));
-                self.finish(cases[at], fixtures::run(&suite.cases[cases[at]], &toolbox, &self.stop()));
+                self.finish(
+                    cases[at],
+                    fixtures::run(&suite.cases[cases[at]], &toolbox, self.settings.is_updating, &self.stop()),
+                );
             }
             true
         });

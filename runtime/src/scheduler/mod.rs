@@ -6,6 +6,7 @@ mod pool;
 mod slots;
 mod snapshots;
 mod walk;
+mod workshop;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
@@ -19,19 +20,27 @@ use crate::event::{Cause, Event, Outcome};
 use crate::stop::{Interrupt, Stop};
 use crate::{Settings, resources};
 use walk::Walk;
+pub use workshop::Workshop;
 
 struct Run<'a> {
     plan: &'a Plan,
     settings: &'a Settings,
     interrupt: &'a Interrupt,
     events: Sender<Event>,
+    workshop: Option<&'a Workshop>,
     /// No further case is to start.
     is_called_off: AtomicBool,
 }
 
-/// Returns when every case has ended, and all that was made for them is gone.
-pub fn run(plan: &Plan, settings: &Settings, interrupt: &Interrupt, events: Sender<Event>) {
-    let run = Run { plan, settings, interrupt, events, is_called_off: AtomicBool::new(false) };
+/// Returns when every case has ended, and all that was made for them is gone, or in the workshop.
+pub fn run(
+    plan: &Plan,
+    settings: &Settings,
+    interrupt: &Interrupt,
+    workshop: Option<&Workshop>,
+    events: Sender<Event>,
+) {
+    let run = Run { plan, settings, interrupt, events, workshop, is_called_off: AtomicBool::new(false) };
     for (id, case) in plan.suite.cases.iter().enumerate() {
         if let (Subject::Resources(planned), false) = (&case.subject, run.is_over()) {
             run.finish(id, resources::run(planned, &case.steps));
@@ -44,10 +53,12 @@ pub fn run(plan: &Plan, settings: &Settings, interrupt: &Interrupt, events: Send
     let mut rounds: Vec<&Round> = plan.rounds.iter().collect();
     rounds.sort_by_key(|round| round.target);
     for rounds in rounds.chunk_by(|one, next| one.target == next.target) {
-        let mut server = None;
+        let target = &plan.suite[rounds[0].target];
+        let mut server = workshop.and_then(|workshop| workshop.take_server(target));
         if let Err(fault) = rounds.iter().try_for_each(|round| run.round(round, &mut server)) {
             run.emit(Event::Trouble(fault.into()));
         }
+        workshop.inspect(|workshop| workshop.leave_server(target, server));
     }
 }
 
@@ -69,13 +80,14 @@ impl Run<'_> {
             let is_fit = server.end_round();
             (pending, is_wary) = rest?;
             *kept = is_fit?.then_some(server);
+            self.workshop.filter(|_| kept.is_none()).inspect(|workshop| workshop.forget_states());
         }
         Ok(())
     }
 
     fn finish(&self, case: CaseId, outcome: Outcome) {
         let is_hopeless = outcome.failures().any(|failure| failure.cause == Cause::Environment);
-        if is_hopeless || (self.settings.fail_fast && outcome.fails_the_run()) {
+        if is_hopeless || (self.settings.fail_fast && outcome.fails_the_run() && !self.settings.is_updating) {
             self.call_off();
         }
         self.emit(Event::Finished(case, outcome));

@@ -43,6 +43,10 @@ impl Snapshots {
 }
 
 impl Claim {
+    pub fn is_sound(&self) -> bool {
+        self.snapshot.is_ok()
+    }
+
     /// The last claim takes the snapshot itself; the others get copies.
     pub fn redeem(self) -> Built {
         match Arc::try_unwrap(self.snapshot?) {

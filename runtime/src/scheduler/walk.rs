@@ -4,13 +4,13 @@
 //! hide a change from it, so the server is also asked after every task. If that brings a surprise,
 //! the cases that it could have touched run again, one at a time and sharing nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use planc_compiler::ir::ScriptId;
-use planc_compiler::plan::{CaseId, Isolation, StateId, Task};
+use planc_compiler::plan::{CaseId, Digests, Isolation, StateId, Task};
 
 use super::Run;
 use super::slots::Slots;
@@ -50,8 +50,27 @@ impl<'a> Walk<'a> {
         lock(&self.unfinished).extend(cases);
         let slots = Slots::new(self.run.settings.jobs.get());
         let mut snapshots = Snapshots::default();
+        // No snapshot holds roles, so a state that needs some cannot wait for another run.
+        let workshop = self.run.workshop.filter(|_| isolation != Isolation::Rebuild);
+        let digests = workshop.map(|_| Digests::new(&plan.suite));
+        let starts: BTreeSet<StateId> = cases
+            .iter()
+            .map(|&case| plan.start(case).state)
+            .filter(|&state| plan.states[state].server_state.is_none())
+            .collect();
+        let lasting: BTreeMap<StateId, u64> = starts
+            .into_iter()
+            .filter_map(|state| {
+                Some((state, digests.as_ref()?.state(plan.states[state].target, plan.recipe(state))))
+            })
+            .collect();
+        let ready: BTreeMap<CaseId, Claim> = cases
+            .iter()
+            .filter_map(|&case| Some((case, workshop?.state(*lasting.get(&plan.start(case).state)?)?)))
+            .collect();
         thread::scope(|threads| -> Result<(), Fault> {
-            for task in plan.itinerary(cases, isolation) {
+            let rest = Vec::from_iter(cases.iter().copied().filter(|case| !ready.contains_key(case)));
+            for task in ready.keys().copied().map(Task::Run).chain(plan.itinerary(&rest, isolation)) {
                 let is_alone = match task {
                     Task::Build { state, .. } => plan.changes_server(state),
                     Task::Run(case) => self.is_wary || plan.start(case).solitude.is_some(),
@@ -61,10 +80,20 @@ impl<'a> Walk<'a> {
                     break;
                 }
                 match task {
-                    Task::Build { state, uses } => self.build(state, uses, &mut snapshots)?,
+                    Task::Build { state, uses } => {
+                        let lasts = workshop.zip(lasting.get(&state));
+                        self.build(state, uses + usize::from(lasts.is_some()), &mut snapshots)?;
+                        if let Some(((workshop, digest), claim)) = lasts
+                            .map(|place| (place, snapshots.claim(state)))
+                            .filter(|(_, claim)| claim.is_sound())
+                        {
+                            workshop.leave_state(*digest, claim);
+                        }
+                    }
                     Task::Run(case) => {
-                        let claim =
-                            (isolation == Isolation::Clone).then(|| snapshots.claim(plan.start(case).state));
+                        let claim = ready.get(&case).cloned().or_else(|| {
+                            (isolation != Isolation::Rebuild).then(|| snapshots.claim(plan.start(case).state))
+                        });
                         if !is_alone {
                             let walk = &self;
                             thread::Builder::new().spawn_scoped(threads, move || {
@@ -114,8 +143,10 @@ impl<'a> Walk<'a> {
                 .fold(empty, |built, script| self.advance(built, script))
         };
         match claim.map_or_else(rebuild, Claim::redeem) {
-            Ok(mut database) => case::run(plan, case, Ok(&mut *database), &self.run.stop()),
-            Err(failure) => case::run(plan, case, Err(failure), &self.run.stop()),
+            Ok(mut database) => {
+                case::run(plan, case, Ok(&mut *database), self.run.settings, &self.run.stop())
+            }
+            Err(failure) => case::run(plan, case, Err(failure), self.run.settings, &self.run.stop()),
         }
     }
 

@@ -77,7 +77,12 @@ fn call(name: &str, arguments: &[Value]) -> Result<Value, String> {
         }
         ("<" | ">=", _, Some(order)) => (order.is_lt() == (name == "<")).into(),
         (">" | "<=", _, Some(order)) => (order.is_gt() == (name == ">")).into(),
-        ("in", [item, whole], _) if let Some(members) = members(whole) => members.contains(item).into(),
+        ("in", [item, whole], _) if let Some(members) = members(whole) => {
+            return settle(
+                true,
+                members.into_iter().map(|member| Ok(call("==", &[item.clone(), member])? == Bool(true))),
+            );
+        }
         ("+", [Text(left), Text(right)], _) => format!("{left}{right}").into(),
         ("+", [left @ Number(_), right @ Number(_)], _) => whole(left)?.saturating_add(whole(right)?).into(),
         ("-", [left @ Number(_), right @ Number(_)], _) => whole(left)?.saturating_sub(whole(right)?).into(),

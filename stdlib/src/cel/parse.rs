@@ -29,6 +29,7 @@ struct Parser<'t> {
     end: usize,
     bound: Vec<&'t str>,
     fields: Vec<Field>,
+    optional: Vec<Vec<String>>,
 }
 
 pub fn parse(text: &str) -> Result<(Expr, Vec<Field>), Error> {
@@ -42,9 +43,15 @@ pub fn parse(text: &str) -> Result<(Expr, Vec<Field>), Error> {
         return error(0..text.len(), format!("a condition has at most {MAX_TOKENS} tokens"));
     }
     tokens.reverse();
-    let mut parser = Parser { tokens, end: text.len(), bound: Vec::new(), fields: Vec::new() };
+    let mut parser =
+        Parser { tokens, end: text.len(), bound: Vec::new(), fields: Vec::new(), optional: Vec::new() };
     let expr = parser.expression()?;
     parser.expect("")?;
+    parser
+        .fields
+        .iter_mut()
+        .filter(|field| parser.optional.contains(&field.names))
+        .for_each(|field| field.names.truncate(1));
     Ok((expr, parser.fields))
 }
 
@@ -174,7 +181,7 @@ impl<'t> Parser<'t> {
         match (FUNCTIONS.iter().find(|(known, _)| *known == name), &arguments[..]) {
             (None, [Expr::Index(parts)]) if name == "has" => {
                 // A key that is asked about may be missing.
-                self.fields.last_mut().into_iter().for_each(|field| field.names.truncate(1));
+                self.optional.extend(self.fields.last().map(|field| field.names.clone()));
                 Ok(Expr::Call("in", parts.iter().rev().cloned().collect()))
             }
             (None, _) => unsupported(name, range),

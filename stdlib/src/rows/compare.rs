@@ -14,7 +14,7 @@ use crate::visible::{self, Mismatch};
 pub fn compare(results: &[Rows], layout: Layout, expected: &str) -> Result<(), Mismatch> {
     let trimmed = expected.trim_matches('\n');
     let lines = Line::all(results, layout);
-    let agrees = render(results, layout) == trimmed
+    let agrees = [trimmed, expected].contains(&&*render(results, layout))
         || match layout {
             Layout::Csv => [trimmed, expected, expected.strip_suffix('\n').unwrap_or(expected)]
                 .iter()

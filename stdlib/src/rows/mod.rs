@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub use compare::compare;
 pub use mask::{Mask, Method};
-pub use render::{render, render_bare, reveal};
+pub use render::{golden, render, render_bare, reveal};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {

@@ -13,6 +13,21 @@ pub fn render_bare(results: &[Rows], layout: Layout) -> String {
     lines(results, layout, |cell| cell.plain().into_owned()).join("\n")
 }
 
+/// A text to expect of the results. An empty first or last line would be lost, so there NULL and
+/// the empty text are spelt out.
+pub fn golden(results: &[Rows], layout: Layout) -> Option<String> {
+    let spelt = |cell: &Cell| match cell {
+        Cell::Null => "NULL".into(),
+        _ if layout == Layout::Csv && cell.plain().is_empty() => quoted(""),
+        _ => plain(cell, layout),
+    };
+    let texts = [render(results, layout), lines(results, layout, spelt).join("\n")];
+    texts
+        .into_iter()
+        .filter(|text| super::compare(results, layout, text).is_ok())
+        .min_by_key(|text| text != text.trim_matches('\n'))
+}
+
 /// The lines of the rendering, with NULL and blanks visible.
 pub fn reveal(results: &[Rows], layout: Layout) -> Vec<String> {
     lines(results, layout, |cell| match cell {

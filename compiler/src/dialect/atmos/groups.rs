@@ -38,7 +38,7 @@ fn collect_names(steps: &[Node], parent: &str, runs: bool, names: &mut BTreeMap<
 pub fn site<'a>(own: Fields<'a>, site: &Site<'a>, context: &Context<'a>, suite: &mut Suite) {
     let mut names = BTreeMap::new();
     collect_names(site.steps, "", false, &mut names);
-    let mut context = Context { steps: Rc::new(names), ..context.clone() };
+    let mut context = Context { steps: Rc::new(names.into()), ..context.clone() };
     let role = Role { label: format!("{} {}", site.kind.name(), site.name), ..Role::default() };
     let mut root = Group::new(
         own.node.span,
@@ -127,6 +127,9 @@ fn test<'a>(step: Fields<'a>, name: &str, outer: &Context<'a>, suite: &mut Suite
     if let Some(reason) = context.obstacle.take() {
         suite.cases[first..].iter_mut().for_each(|case| case.is_skipped = true);
         suite.groups[id.0].note = reason;
+        let mut unrun = BTreeMap::from([(name.to_owned(), false)]);
+        collect_names(children(step.node), name, false, &mut unrun);
+        context.steps.borrow_mut().extend(unrun);
     }
 }
 

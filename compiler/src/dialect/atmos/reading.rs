@@ -51,6 +51,8 @@ pub struct Context<'a> {
     /// The names of the groups around it, each with a `/` after it.
     pub path: String,
     pub place: Place,
+    /// Where a step's own `working_directory` starts.
+    pub origin: Place,
     pub environment: Vec<Variable>,
     pub exported: Vec<(&'static str, String)>,
     pub stack: Option<String>,
@@ -60,7 +62,7 @@ pub struct Context<'a> {
     pub arguments: Parameters,
     pub flags: Parameters,
     /// The steps of the site, and whether planc runs each.
-    pub steps: Rc<BTreeMap<String, bool>>,
+    pub steps: Rc<RefCell<BTreeMap<String, bool>>>,
     /// Why the test that is being read cannot run.
     pub obstacle: Rc<RefCell<Option<String>>>,
     pub reads_results: Rc<Cell<bool>>,
@@ -72,7 +74,8 @@ impl<'a> Context<'a> {
             session,
             group: None,
             path: String::new(),
-            place: Place { project: Default::default(), base: Default::default(), path: None },
+            place: Place::default(),
+            origin: Place::default(),
             environment: Vec::new(),
             exported: Vec::new(),
             stack: None,
@@ -103,7 +106,7 @@ impl<'a> Context<'a> {
 
     pub fn place_of(&self, step: Fields<'_>) -> Place {
         self.template(step, "working_directory")
-            .map_or(self.place.clone(), |path| Place { path: Some(path), ..self.place.clone() })
+            .map_or(self.place.clone(), |path| Place { path: Some(path), ..self.origin.clone() })
     }
 
     pub fn role(&self, step: Fields<'_>, key: &str) -> Role {
@@ -207,7 +210,7 @@ impl<'a> Context<'a> {
         };
         let parameter = |what, name: &str, declared: &Parameters| match declared.get(name) {
             None => unknown(what, name, declared.keys().map(String::as_str).collect()),
-            Some(None) => obstruct(format!("it needs the {what} `{name}`; use `--command`")),
+            Some(None) => obstruct(format!("it needs the {what} `{name}`, which was not given")),
             Some(Some(_)) => {}
         };
         self.reads_results.set(self.reads_results.get() || names.first() == Some(&"steps"));
@@ -216,18 +219,19 @@ impl<'a> Context<'a> {
                 root @ ("ComponentConfig" | "TrailingArgs" | "vars" | "settings" | "atmos_stack"
                 | "atmos_component"),
                 ..,
-            ] => obstruct(format!("it needs `.{root}`, which only Atmos has")),
+            ] => self.session.report(Diagnostic::error(
+                Code::Unsupported,
+                span,
+                format!("planc does not implement `.{root}`, which only Atmos can know"),
+            )),
             [root, ..] if !roots.contains(root) => unknown("name", root, roots),
             ["matrix", axis, ..] if !self.matrix.contains_key(axis) => {
                 unknown("matrix axis", axis, self.matrix.keys().map(String::as_str).collect())
             }
             ["Arguments" | "arguments", name, ..] => parameter("argument", name, &self.arguments),
-            ["Flags" | "flags", "stack", ..] if self.flags.is_empty() => {
-                obstruct("it needs the flag `stack`, which only Atmos has".into())
-            }
             ["Flags" | "flags", name, ..] => parameter("flag", name, &self.flags),
-            ["steps", name, ..] => match self.steps.get(name) {
-                None => unknown("step", name, self.steps.keys().map(String::as_str).collect()),
+            ["steps", name, ..] => match self.steps.borrow().get(name) {
+                None => unknown("step", name, self.steps.borrow().keys().map(String::as_str).collect()),
                 Some(false) => {
                     obstruct(format!("it needs the result of `{name}`, a step that planc does not run"))
                 }

@@ -12,6 +12,7 @@ use crate::eval::Fields;
 use crate::host::{file_name, resolve};
 use crate::ir::probe::Place;
 use crate::options::{Options, Trigger};
+use crate::source::Spanned;
 use crate::syntax::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,8 +30,8 @@ pub struct Site<'n> {
     pub node: &'n Node,
     /// A hook of one step is that step itself, with the step's keys under `with`.
     pub steps: &'n [Node],
-    /// A hook's component: its name, and its folder among those of its tool.
-    component: Option<(&'n str, &'n str)>,
+    /// A hook's component: its tool, its name, and its folder among those of that tool.
+    component: Option<[&'n str; 3]>,
 }
 
 impl Kind {
@@ -39,7 +40,7 @@ impl Kind {
     }
 }
 
-pub fn find(document: &Node) -> Vec<Site<'_>> {
+pub fn find<'n>(document: &'n Node) -> Vec<Site<'n>> {
     let site = |kind, name: &str, node, steps| Site { kind, name: name.into(), node, steps, component: None };
     let steps = |node| Node::get(node, "steps").and_then(Node::items).unwrap_or_default();
     let workflows = document.get("workflows").and_then(Node::entries).into_iter().flatten();
@@ -59,17 +60,20 @@ pub fn find(document: &Node) -> Vec<Site<'_>> {
         );
     }
     let tools = ["terraform", "helmfile", "packer"];
-    let components =
-        tools.iter().filter_map(|tool| document.get("components")?.get(tool)?.entries()).flatten();
-    let components = components.map(|(name, node)| {
-        (
-            node,
-            Some((
-                &*name.value,
-                node.get("metadata").and_then(|data| word(data, "component")).unwrap_or(&name.value),
-            )),
-        )
-    });
+    let of_tool = |tool: &'static str| {
+        let component = move |(name, node): &'n (Spanned<String>, Node)| {
+            (
+                node,
+                Some([
+                    tool,
+                    &name.value,
+                    node.get("metadata").and_then(|data| word(data, "component")).unwrap_or(&name.value),
+                ]),
+            )
+        };
+        Some(document.get("components")?.get(tool)?.entries()?.iter().map(component))
+    };
+    let components = tools.into_iter().filter_map(of_tool).flatten();
     let shared = tools.iter().chain(&["overrides"]).filter_map(|key| document.get(key)).chain([document]);
     for (owner, component) in shared.map(|node| (node, None)).chain(components) {
         for (name, hook) in owner.get("hooks").and_then(Node::entries).into_iter().flatten() {
@@ -114,15 +118,17 @@ pub fn context<'a>(own: Fields<'a>, site: &Site<'_>, options: &Options, project:
         Some(keys.iter().try_fold(config.as_ref()?, |node, key| node.get(key))?.text()?.to_string())
     };
     let base = resolve(project, setting(&["base_path"]).unwrap_or_default());
-    let components = resolve(
-        &base,
-        setting(&["components", "terraform", "base_path"]).unwrap_or("components/terraform".into()),
-    );
-    let component: Option<PathBuf> = site
-        .component
-        .map(|(_, folder)| resolve(&components, folder))
-        .filter(|folder| session.host.kind(folder).is_some());
-    let (arguments, flags) = parameters(own, site, &options.trigger);
+    let folder_of = |[tool, _, folder]: [&str; 3]| {
+        resolve(
+            &base.join(setting(&["components", tool, "base_path"]).unwrap_or(format!("components/{tool}"))),
+            folder,
+        )
+    };
+    let component: Option<PathBuf> =
+        site.component.map(folder_of).filter(|folder| session.host.kind(folder).is_some());
+    let (arguments, mut flags) = parameters(own, site, &options.trigger);
+    let stack = options.stack.clone().or(word(site.node, "stack").map(String::from));
+    flags.entry("stack".into()).or_insert(stack.clone().map(Value::from));
     let is_set = |name| session.host.variable(name).is_some_and(|value| value == "true");
     let mut context = Context {
         session,
@@ -136,17 +142,18 @@ pub fn context<'a>(own: Fields<'a>, site: &Site<'_>, options: &Options, project:
         flags,
         ..Context::new(session)
     };
+    context.origin = context.place.clone();
     if site.kind != Kind::List
         && let Some(path) = context.template(own, "working_directory")
     {
         let base = if site.kind == Kind::Hook { context.place.base } else { base };
         context.place = Place { project: base.clone(), base, path: Some(path) };
     }
-    context.stack = options.stack.clone().or(word(site.node, "stack").map(String::from));
+    context.stack = stack;
     if site.kind == Kind::Hook {
         let folder = component.unwrap_or(project.into());
         context.exported = vec![
-            ("ATMOS_COMPONENT", site.component.map_or(file_name(&folder), |(name, _)| name).into()),
+            ("ATMOS_COMPONENT", site.component.map_or(file_name(&folder), |[_, name, _]| name).into()),
             ("ATMOS_STACK", context.stack.clone().unwrap_or_default()),
             ("ATMOS_COMPONENT_PATH", folder.display().to_string()),
         ];

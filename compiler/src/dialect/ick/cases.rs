@@ -11,6 +11,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::host::{PathKind, file_name};
 use crate::ir::fixture::{Transform, Tree};
 use crate::ir::{Action, Case, Expectation, Group, Order, Role, Step, Subject, Suite};
+use crate::options::Options;
 use crate::project::within_repository;
 use crate::session::Session;
 use crate::source::{Span, Spanned};
@@ -50,11 +51,11 @@ pub fn find_orphans(session: &Session<'_>, rules: &[Rule<'_>]) {
     }
 }
 
-pub fn compile(session: &Session<'_>, rule: &Rule<'_>, notes_no_tests: bool, suite: &mut Suite) {
+pub fn compile(session: &Session<'_>, rule: &Rule<'_>, options: &Options, suite: &mut Suite) {
     let mut cases = folders(session, &rule.tests);
     let mut group =
         Group::new(rule.span, Role { label: rule.shown_name.clone(), ..Role::default() }, Order::Free);
-    if cases.is_empty() && notes_no_tests {
+    if cases.is_empty() && options.run.is_none() {
         group.note = format!("no tests in {}", session.display(&rule.tests));
     }
     let wanted = &rule.ruleset.wanted;
@@ -71,6 +72,8 @@ pub fn compile(session: &Session<'_>, rule: &Rule<'_>, notes_no_tests: bool, sui
             Spanned::new(error.message.clone(), rule.span)
         };
         let empty = |side| Tree { folder: folder.join(side), files: Vec::new() };
+        let is_new = options.is_updating && session.host.kind(&folder.join("output")).is_none();
+        let output = if is_new { Ok(empty("output")) } else { output };
         let flaw = input
             .as_ref()
             .err()

@@ -18,6 +18,8 @@ use crate::syntax::yaml::Node;
 
 const CONFIG: &str = "ick.toml";
 
+const LOCAL_CONFIG: &str = "ick.toml.local";
+
 struct Ruleset {
     root: PathBuf,
     prefix: String,
@@ -31,8 +33,7 @@ struct Ruleset {
 pub fn is_config(session: &Session<'_>, path: &Path) -> bool {
     let mentions_ick =
         || String::from_utf8_lossy(&session.host.read(path).unwrap_or_default()).contains("tool.ick");
-    [CONFIG, "ick.toml.local"].contains(&file_name(path))
-        || file_name(path) == "pyproject.toml" && mentions_ick()
+    [CONFIG, LOCAL_CONFIG].contains(&file_name(path)) || file_name(path) == "pyproject.toml" && mentions_ick()
 }
 
 /// The configs among the files under `root`, but for those in dot-folders and in folders named `tests`.
@@ -49,19 +50,19 @@ fn configs<'p>(
 
 /// Takes fixtures out of the files under `root`, and gives the configs that bear on it.
 pub fn sift(session: &Session<'_>, root: &Path, files: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+    let exists = |config: &PathBuf| session.host.kind(config).is_some() && is_config(session, config);
     let above = within_repository(session.host, root)
         .skip(1)
-        .map(|folder| folder.join(CONFIG))
-        .filter(|config| session.host.kind(config).is_some());
-    let found: Vec<PathBuf> = configs(session, root, files).cloned().chain(above).collect();
+        .flat_map(|folder| [folder.join(CONFIG), folder.join("pyproject.toml")])
+        .filter(exists);
+    let mut found: Vec<PathBuf> = configs(session, root, files).cloned().chain(above).collect();
     let tests: BTreeSet<PathBuf> = found.iter().map(|config| config.with_file_name("tests")).collect();
-    files.retain(|file| {
-        tests.is_empty()
-            || !file
-                .ancestors()
-                .skip_while(|folder| !["input", "output"].contains(&file_name(folder)))
-                .any(|folder| tests.contains(folder))
-    });
+    let is_fixture = |file: &Path| {
+        file.ancestors()
+            .skip_while(|folder| !["input", "output"].contains(&file_name(folder)))
+            .any(|folder| tests.contains(folder))
+    };
+    [files, &mut found].into_iter().for_each(|files| files.retain(|file| !is_fixture(file)));
     found
 }
 
@@ -86,6 +87,11 @@ pub fn compile(session: &Session<'_>, options: &Options, found: &[(PathBuf, Path
                     .map_err(|error| session.unreadable(&ruleset.root, None, &error)),
             )
             .unwrap_or_default();
+        // These are meant to be ignored by git.
+        let local = BTreeSet::from_iter(files.iter().map(|file| file.with_file_name(LOCAL_CONFIG)))
+            .into_iter()
+            .filter(|config| session.host.kind(config).is_some());
+        let files = Vec::from_iter(local.chain(files.iter().cloned()));
         let is_wanted = |config: &&PathBuf| {
             config.starts_with(&ruleset.wanted) || ruleset.wanted.starts_with(config.with_file_name("tests"))
         };
@@ -119,7 +125,7 @@ pub fn compile(session: &Session<'_>, options: &Options, found: &[(PathBuf, Path
     rules.sort_by(|one, other| (one.order, &one.shown_name).cmp(&(other.order, &other.shown_name)));
     cases::find_orphans(session, &rules);
     for rule in rules.iter().filter(|rule| rule.is_chosen(&options.rules)) {
-        cases::compile(session, rule, options.run.is_none(), suite);
+        cases::compile(session, rule, options, suite);
     }
 }
 

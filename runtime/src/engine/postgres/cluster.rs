@@ -36,7 +36,7 @@ pub struct Cluster {
     count: AtomicU64,
     idle: Mutex<Vec<Client>>,
     /// Last, so that it outlives the sessions.
-    process: Option<Process>,
+    pub process: Option<Process>,
 }
 
 impl Cluster {

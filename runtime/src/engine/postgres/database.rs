@@ -12,7 +12,7 @@ use planc_stdlib::url::Url;
 use super::client::{Client, server_options};
 use super::cluster::Cluster;
 use super::connection::PostgresConnection;
-use crate::engine::{Connection, Database, Fault, SqlError, User};
+use crate::engine::{Connection, Database, Fault, SqlError, User, shell_word};
 use crate::lock;
 use crate::stop::Stop;
 
@@ -237,6 +237,21 @@ impl Database for PostgresDatabase {
             self.cluster.admin("give a copy its template's settings", &sql)?;
         }
         Ok(Box::new(copy))
+    }
+
+    fn keep(&mut self) -> Result<String, Fault> {
+        let mut url = Url::parse(&self.url()).unwrap_or_default();
+        url.set_user(&self.cluster.address.user, None);
+        let ending = self.cluster.process.as_ref().map(|process| process.keep(&self.name));
+        let open = ending
+            .as_ref()
+            .and_then(|(open, _)| open.clone())
+            .unwrap_or(format!("psql {}", shell_word(&url.to_string())));
+        self.is_borrowed = true;
+        Ok(format!(
+            "{open}\nwhen done: {}",
+            ending.map_or(format!("DROP DATABASE {}", quote_name(&self.name)), |(_, stop)| stop)
+        ))
     }
 
     /// In a form that both libpq and Go's drivers read.

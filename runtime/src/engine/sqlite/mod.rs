@@ -171,6 +171,12 @@ ORDER BY instr('table index view trigger', s.type), s.rowid";
         Ok(Box::new(self.copy(folder)?))
     }
 
+    fn keep(&mut self) -> Result<String, Fault> {
+        let mut folder = TempDir::with_prefix("planc-kept-")?;
+        folder.disable_cleanup(true);
+        Ok(format!("sqlite3 {}", super::shell_word(&self.copy(Some(folder))?.name)))
+    }
+
     fn url(&self) -> String {
         let has_foreign_keys = self.pragmas.get("foreign_keys").is_some_and(|switch| switch == "on");
         format!("sqlite://{}{}", self.name, if has_foreign_keys { "?_fk=1" } else { "" })

@@ -1,20 +1,32 @@
 //! A server in a container, on a loopback port and behind a random password.
 
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use planc_compiler::ir::{Address, Image, SslMode, Tls};
 use planc_stdlib::secret::Secret;
 
 use super::{ADMIN_DATABASE, TUNING, wait_until_ready};
-use crate::engine::Fault;
 use crate::engine::postgres::cluster::random_hex;
+use crate::engine::{Fault, shell_word};
 use crate::process::output_of;
 use crate::stop::{Interrupt, Stop};
 
 pub struct Container {
     pub description: String,
     name: String,
+    is_kept: AtomicBool,
+}
+
+impl Container {
+    pub fn keep(&self, database: &str) -> (Option<String>, String) {
+        self.is_kept.store(true, Ordering::Relaxed);
+        (
+            Some(format!("docker exec -it {} psql -U postgres {}", self.name, shell_word(database))),
+            format!("docker rm --force --volumes {}", self.name),
+        )
+    }
 }
 
 fn docker<const N: usize>(arguments: [&str; N]) -> Command {
@@ -35,8 +47,11 @@ fn launch(image: &Image, stop: &Stop) -> Result<(Address, Container), Fault> {
     let image_name = resolve(image, stop)?;
     let password = Secret::new(random_hex()?);
     // Named first, so that it is removed even if `docker run` is interrupted.
-    let container =
-        Container { description: format!("Docker, {image_name}"), name: format!("planc-{}", random_hex()?) };
+    let container = Container {
+        is_kept: false.into(),
+        description: format!("Docker, {image_name}"),
+        name: format!("planc-{}", random_hex()?),
+    };
     let mut run = docker([
         "run",
         "--detach",
@@ -93,6 +108,9 @@ fn resolve(image: &Image, stop: &Stop) -> Result<String, Fault> {
 
 impl Drop for Container {
     fn drop(&mut self) {
+        if *self.is_kept.get_mut() {
+            return;
+        }
         output_of(
             &mut docker(["rm", "--force", "--volumes", &self.name]),
             &Stop::after(Duration::from_secs(60)),

@@ -5,6 +5,7 @@ use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
@@ -14,7 +15,7 @@ use tempfile::TempDir;
 
 use super::binaries::Binaries;
 use super::{ADMIN_DATABASE, TUNING, wait_until_ready};
-use crate::engine::Fault;
+use crate::engine::{Fault, shell_word};
 use crate::process;
 use crate::stop::Stop;
 
@@ -34,6 +35,18 @@ pub struct Server {
     child: Child,
     watchdog: Option<Child>,
     folder: TempDir,
+    is_kept: AtomicBool,
+}
+
+impl Server {
+    pub fn keep(&self) -> String {
+        self.is_kept.store(true, Ordering::Relaxed);
+        format!(
+            "kill -QUIT {} && rm -r {}",
+            self.child.id(),
+            shell_word(&self.folder.path().to_string_lossy())
+        )
+    }
 }
 
 pub fn start(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Address, Server), Fault> {
@@ -119,6 +132,7 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
         description: format!("private{}", substitute.unwrap_or_default()),
         child,
         watchdog: None,
+        is_kept: false.into(),
         folder,
     };
     server.watchdog = Some(watchdog(&server)?);
@@ -167,7 +181,8 @@ impl Drop for Server {
         if let Some(watchdog) = &mut self.watchdog {
             watchdog.kill().and_then(|()| watchdog.wait()).ok();
         }
-        if let Ok(None) = self.child.try_wait() {
+        self.folder.disable_cleanup(*self.is_kept.get_mut());
+        if let (Ok(None), false) = (self.child.try_wait(), *self.is_kept.get_mut()) {
             // An immediate shutdown: it saves nothing, and waits for its children.
             kill(Pid::from_raw(self.child.id() as i32), Signal::SIGQUIT).ok();
             self.child.wait().ok();

@@ -86,6 +86,14 @@ fn wait_until_ready(
 }
 
 impl Process {
+    /// Leaves it running. Gives the command that opens a database, if that is not just `psql`, and the one that ends it all.
+    pub fn keep(&self, database: &str) -> (Option<String>, String) {
+        match self {
+            Process::Local(server) => (None, server.keep()),
+            Process::Container(container) => container.keep(database),
+        }
+    }
+
     pub fn description(&self) -> &str {
         match self {
             Process::Local(server) => &server.description,

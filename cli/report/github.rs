@@ -1,0 +1,70 @@
+//! Annotations for GitHub Actions.
+
+use std::io::{self, Write};
+
+use planc_compiler::diagnostic::Diagnostic;
+use planc_compiler::source::{Sources, Span};
+use planc_runtime::Status;
+
+use super::style::printable;
+use super::{Results, failure, text};
+
+fn annotate(
+    out: &mut dyn Write,
+    sources: &Sources,
+    is_error: bool,
+    span: Option<Span>,
+    title: &str,
+    message: &str,
+) -> io::Result<()> {
+    let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let place = span
+        .map(|span| sources.locate(span))
+        .map(|at| format!("file={},line={},col={},", property(at.file), at.line, at.column));
+    writeln!(
+        out,
+        "::{} {}title={}::{}",
+        if is_error { "error" } else { "warning" },
+        place.unwrap_or_default(),
+        property(title),
+        data(message)
+    )
+}
+
+pub fn diagnostics(sources: &Sources, diagnostics: &[Diagnostic], out: &mut dyn Write) -> io::Result<()> {
+    diagnostics.iter().try_for_each(|found| {
+        let help = found.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+        annotate(
+            out,
+            sources,
+            found.is_error(),
+            found.span,
+            found.code.name(),
+            &format!("{}{help}", found.message),
+        )
+    })
+}
+
+pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
+    if results.suite.cases.is_empty() {
+        return diagnostics(results.sources, results.diagnostics, out);
+    }
+    for result in results.cases().filter(|result| result.status == Status::Failed) {
+        let blamed = results.blame(result);
+        let message =
+            Vec::from_iter(blamed.iter().map(|(_, failed)| failure::plain(results, failed))).join("\n");
+        annotate(
+            out,
+            results.sources,
+            !result.is_tolerated(),
+            blamed.first().map(|(span, _)| *span),
+            &result.case.name,
+            &message,
+        )?;
+    }
+    results.troubles.iter().try_for_each(|trouble| {
+        annotate(out, results.sources, true, trouble.span, "setup", &trouble.message)
+    })?;
+    writeln!(out, "{}", text::summary(results))
+}
