@@ -391,7 +391,8 @@ impl RunArguments {
 impl IsolationFlag {
     pub fn get(&self, preferences: &Preferences) -> Isolation {
         self.isolation.map_or(preferences.isolation.unwrap_or_default(), |choice| match choice {
-            IsolationChoice::Auto | IsolationChoice::Clone => Isolation::Clone,
+            IsolationChoice::Auto => Isolation::Auto,
+            IsolationChoice::Clone => Isolation::Clone,
             IsolationChoice::Rebuild => Isolation::Rebuild,
         })
     }

@@ -27,6 +27,10 @@ enum Exit {
     Trouble = 2,
 }
 
+/// The compiler makes many small values, on which the system's allocator spends a quarter of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Enough for the deepest nesting that the compiler allows.
 const STACK_SIZE: usize = 256 << 20;
 

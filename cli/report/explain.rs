@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use planc_compiler::ir::{Change, Image, Planned, PrivateServer, Resource, Server, Subject, Target};
-use planc_compiler::plan::{CaseId, Isolation, Plan, StateId};
+use planc_compiler::plan::{CaseId, Isolation, Plan, Reuse, StateId};
 use planc_compiler::source::Sources;
 use planc_stdlib::secret::redact;
 use serde::Serialize;
@@ -40,7 +40,12 @@ pub fn tree(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
 
     let running = plan.starts.iter().flatten().count();
     let how = match plan.isolation {
-        Isolation::Clone => "each state is built once, and each case gets a copy",
+        Isolation::Auto
+            if plan.starts.iter().flatten().any(|start| !matches!(start.reuse, Reuse::Never(_))) =>
+        {
+            "each state is built once, and a case gets a copy or one that is reset"
+        }
+        Isolation::Auto | Isolation::Clone => "each state is built once, and each case gets a copy",
         Isolation::Rebuild => "each case builds its own from nothing",
     };
     let without_database = plan
@@ -111,9 +116,11 @@ impl Tree<'_> {
             }
             let stem = if children.is_empty() { ' ' } else { '│' };
             for &case in cases {
-                let alone = plan.start(case).solitude.map(|solitude| {
-                    format!("  {}", paint(DIM, format!("runs alone: {}", solitude.reason())))
-                });
+                let alone =
+                    plan.start(case).solitude.map(|solitude| format!("runs alone: {}", solitude.reason()));
+                let alone = alone
+                    .or(plan.start(case).reuse.describe())
+                    .map(|how| format!("  {}", paint(DIM, inline(&how))));
                 self.lines.push(format!(
                     "{prefix}{stem}  • {}{}",
                     inline(&plan.suite.cases[case].name),
@@ -172,7 +179,9 @@ struct Case<'a> {
     line: usize,
     /// Null if the case is skipped or needs no database.
     state: Option<usize>,
-    isolation: Isolation,
+    isolation: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
     /// Why it runs alone, if it does.
     alone: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -198,7 +207,12 @@ pub fn json(plan: &Plan, sources: &Sources, out: &mut dyn Write) -> io::Result<(
         file: sources.locate(case.span).file,
         line: sources.locate(case.span).line,
         state: start.as_ref().map(|start| start.state.index()),
-        isolation: plan.isolation,
+        isolation: match (plan.isolation, start.as_ref().map(|start| &start.reuse)) {
+            (Isolation::Rebuild, _) => "rebuild",
+            (_, Some(Reuse::Reset | Reuse::Reconnect(_))) => "reset",
+            _ => "clone",
+        },
+        reason: start.as_ref().and_then(|start| start.reuse.describe()),
         alone: start.as_ref().and_then(|start| start.solitude).map(|solitude| solitude.reason()),
         resources: match &case.subject {
             Subject::Resources(Ok(planned)) => {

@@ -28,6 +28,8 @@ struct Run<'a> {
     canceled: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     updated: Option<usize>,
+    reruns: usize,
+    reruns_changed: usize,
     server: Option<String>,
     cases: Vec<Case<'a>>,
     diagnostics: Vec<Diagnostic<'a>>,
@@ -138,6 +140,8 @@ pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
             skipped: results.count(Status::Skipped),
             canceled: results.count(Status::Canceled),
             updated: Some(results.updated).filter(|count| *count > 0),
+            reruns: results.reruns().0,
+            reruns_changed: results.reruns().1,
             server: (!results.servers.is_empty()).then(|| results.servers.join(" and ")),
             cases: results.cases().map(|result| case(results, result)).collect(),
             diagnostics: results

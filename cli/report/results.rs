@@ -125,6 +125,14 @@ impl<'a> Results<'a> {
         self.kind.map(|kind| kind.name().replace("migrate", "migration").to_uppercase())
     }
 
+    /// How many cases ran again on a copy, and how many of those then ended otherwise.
+    pub fn reruns(&self) -> (usize, usize) {
+        let changes = Vec::from_iter(
+            self.cases().filter_map(|result| Some(result.outcome?.status_when_reusing? != result.status)),
+        );
+        (changes.len(), changes.iter().filter(|has_changed| **has_changed).count())
+    }
+
     pub fn count(&self, status: Status) -> usize {
         self.cases().filter(|result| result.status == status).count()
     }

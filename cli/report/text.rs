@@ -127,11 +127,19 @@ pub fn summary(results: &Results<'_>) -> String {
     let tolerated =
         if tolerated > 0 { format!(" ({} tolerated)", count(tolerated, "failure")) } else { String::new() };
     let counts = if counts.is_empty() { "no cases".into() } else { counts.join(", ") };
+    let reruns = match results.reruns() {
+        (0, _) => String::new(),
+        (all, 0) => format!("; {all} confirmed on a fresh copy"),
+        (all, changed) => format!("; {all} run again on a fresh copy, {changed} with another verdict"),
+    };
     let interrupted = if results.is_interrupted { "interrupted: " } else { "" };
     let updated = if results.updated > 0 {
         format!(", {} updated,", count(results.updated, "expectation"))
     } else {
         String::new()
     };
-    format!("{interrupted}{counts}{tolerated}{updated} in {}{servers}", duration(results.began.elapsed()))
+    format!(
+        "{interrupted}{counts}{tolerated}{updated} in {}{servers}{reruns}",
+        duration(results.began.elapsed())
+    )
 }

@@ -86,7 +86,7 @@ pub fn read(session: &Session<'_>, flags: &Options, folder: &Path, preferences: 
             .jobs
             .or(parsed(file, file.node.get("jobs"), std::num::NonZeroUsize::from_str).map(usize::from));
     preferences.isolation = preferences.isolation.or(word("isolation", &["auto", "clone", "rebuild"])
-        .map(|at| [Isolation::Clone, Isolation::Clone, Isolation::Rebuild][at]));
+        .map(|at| [Isolation::Auto, Isolation::Clone, Isolation::Rebuild][at]));
     preferences.fails_fast |= file.bool("fail-fast") == Some(true);
     preferences.denies_warnings |= word("deny", &["warnings"]).is_some();
     options

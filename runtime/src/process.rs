@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::{AccessFlags, Pid, access};
+use nix::unistd::{AccessFlags, Pid, access, getpgid};
 
 use crate::engine::Fault;
 use crate::stop::{POLL, Stop};
@@ -99,19 +99,30 @@ impl Group {
     }
 
     fn end(&mut self) {
-        let group = Pid::from_raw(self.leader.id() as i32);
+        let mut groups = vec![Pid::from_raw(self.leader.id() as i32)];
+        if let Ok(None) = self.leader.try_wait() {
+            groups.extend(
+                descendants(groups[0]).into_iter().filter(|&child| getpgid(Some(child)) == Ok(child)),
+            );
+        }
         let start = Instant::now();
-        let mut is_alive = killpg(group, Signal::SIGTERM).is_ok();
-        while is_alive && start.elapsed() < GRACE {
+        groups.retain(|&group| killpg(group, Signal::SIGTERM).is_ok());
+        while !groups.is_empty() && start.elapsed() < GRACE {
             std::thread::sleep(Duration::from_millis(2));
             self.leader.try_wait().ok();
-            is_alive = killpg(group, None).is_ok();
+            groups.retain(|&group| killpg(group, None).is_ok());
         }
-        if is_alive {
-            killpg(group, Signal::SIGKILL).ok();
-        }
+        groups.retain(|&group| killpg(group, Signal::SIGKILL).is_ok());
         self.leader.kill().and_then(|()| self.leader.wait()).ok();
     }
+}
+
+/// A program such as `timeout` leaves its parent's group. Only Linux tells whose child it is.
+fn descendants(parent: Pid) -> Vec<Pid> {
+    let listed =
+        std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children")).unwrap_or_default();
+    let children = listed.split_whitespace().filter_map(|id| id.parse().ok()).map(Pid::from_raw);
+    children.flat_map(|child| descendants(child).into_iter().chain([child])).collect()
 }
 
 impl Drop for Group {

@@ -46,7 +46,7 @@ impl Serialize for Secret {
 /// Whether a header or a variable of this name is likely to hold one.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["authorization", "cookie", "key", "passw", "secret", "token"].iter().any(|word| name.contains(word))
+    ["authorization", "cookie", "key", "pass", "secret", "token"].iter().any(|word| name.contains(word))
 }
 
 /// Where `text` holds what is written like a password.

@@ -135,6 +135,7 @@ test "values" {
         .expect(1, "it is computed")
         .expect(1, "it is shared")
         .expect(1, "looks like a password");
+    assert!(project.read("a.test.iac").contains("size = 2"));
     insta::assert_snapshot!(String::from_iter(
         ["a.test.hcl", "a.yaml", "a.test.iac"].map(|file| project.read(file))
     ));

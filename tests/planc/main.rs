@@ -10,6 +10,7 @@ mod docs;
 mod formats;
 mod golden;
 mod ick;
+mod isolation;
 mod migrations;
 mod oracle;
 mod plans;

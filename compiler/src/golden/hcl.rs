@@ -102,7 +102,10 @@ pub fn parts(
             (ExprKind::Tuple(items), Segment::Index(at)) => items.get(*at),
             (ExprKind::Object(entries), Segment::Key(name)) => entries
                 .iter()
-                .rfind(|(key, _)| key.as_bare_word().or(key.as_plain_string()) == Some(name))
+                .rfind(|(key, _)| {
+                    key.as_plain_string() == Some(name)
+                        || matches!(&key.value, ExprKind::Literal(text) if text.as_str() == Some(name))
+                })
                 .map(|(_, value)| value),
             _ => None,
         });

@@ -7,6 +7,7 @@ mod digest;
 mod effects;
 mod itinerary;
 mod partition;
+mod reuse;
 mod rounds;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ pub use digest::Digests;
 pub use effects::Solitude;
 pub use itinerary::Task;
 pub use partition::partition;
+pub use reuse::Reuse;
 pub use rounds::Round;
 
 use crate::ir::{Action, Case, Recipes, Route, ScriptId, Subject, Suite, TargetId};
@@ -32,8 +34,10 @@ pub type CaseId = usize;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
-    /// Each case gets a copy of its starting state.
+    /// As `Clone`, but on PostgreSQL a case that cannot tell gets a database that another has used.
     #[default]
+    Auto,
+    /// Each case gets a copy of its starting state.
     Clone,
     /// Each case builds its starting state from nothing. This is what a case means.
     Rebuild,
@@ -68,6 +72,7 @@ pub struct Start {
     pub folded_steps: usize,
     /// Why nothing else may run at the same time.
     pub solitude: Option<Solitude>,
+    pub reuse: Reuse,
 }
 
 pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
@@ -83,6 +88,7 @@ pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
     let states = states.graph;
 
     let mut plan = Plan { suite, isolation, states, starts, rounds: Vec::new() };
+    plan.choose_reuse();
     plan.rounds = plan.form_rounds();
     plan
 }
@@ -114,7 +120,7 @@ impl States<'_> {
             folded_steps += 1;
         }
         let solitude = self.reach.solitude(case, &case.steps[folded_steps..], &self.graph[state], isolation);
-        Some(Start { state, folded_steps, solitude })
+        Some(Start { state, folded_steps, solitude, reuse: Reuse::Never(String::new()) })
     }
 
     fn follow(&mut self, state: StateId, route: &Route) -> StateId {

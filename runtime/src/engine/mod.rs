@@ -108,6 +108,16 @@ pub trait Database: Send + Sync {
 
     fn fork(&self) -> Result<Box<dyn Database>, Fault>;
 
+    /// Gets a copy ready to be reset, unless it is already, and says whether it can be.
+    fn begin_reuse(&mut self) -> bool {
+        false
+    }
+
+    /// Puts back what a case has changed.
+    fn reset(&mut self, _reconnects: bool) -> Aftermath {
+        Aftermath::Doubtful
+    }
+
     /// Lets it outlast the run, and says how to open it.
     fn keep(&mut self) -> Result<String, Fault>;
 
@@ -117,6 +127,16 @@ pub trait Database: Send + Sync {
     fn password(&self) -> Option<&Secret> {
         None
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aftermath {
+    /// The database is as good as new.
+    Clean,
+    /// It cannot be used again, but the case ran as it would have on a fresh one.
+    Spent,
+    /// The case may not have.
+    Doubtful,
 }
 
 /// Who is about to use a database.

@@ -3,6 +3,7 @@
 mod borrowed;
 mod groups;
 mod pool;
+mod reuse;
 mod slots;
 mod snapshots;
 mod walk;

@@ -6,17 +6,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use planc_compiler::ir::ScriptId;
-use planc_compiler::plan::{CaseId, Digests, Isolation, StateId, Task};
+use planc_compiler::plan::{CaseId, Digests, Isolation, Reuse, StateId, Task};
 
 use super::Run;
+use super::reuse::{Spares, may_reuse};
 use super::slots::Slots;
 use super::snapshots::{Built, Claim, Snapshots};
-use crate::engine::{Census, Fault, Server, User};
-use crate::event::{Event, Outcome};
+use crate::engine::{Aftermath, Census, Database, Fault, Server, User};
+use crate::event::{Event, Outcome, Status};
 use crate::{case, lock, script};
 
 pub struct Walk<'a> {
@@ -28,7 +29,12 @@ pub struct Walk<'a> {
     expected: Mutex<Census>,
     is_surprised: AtomicBool,
     unfinished: Mutex<BTreeSet<CaseId>>,
+    /// How many cases are running whose SQL may change the server unseen.
+    unwatched: AtomicUsize,
 }
+
+/// Databases to drop, once the next case has been let in.
+type Used = super::reuse::Databases;
 
 impl<'a> Walk<'a> {
     pub fn new(run: &'a Run<'a>, server: &'a dyn Server, is_wary: bool) -> Result<Self, Fault> {
@@ -40,6 +46,7 @@ impl<'a> Walk<'a> {
             expected,
             is_surprised: AtomicBool::new(false),
             unfinished: Mutex::default(),
+            unwatched: AtomicUsize::new(0),
         })
     }
 
@@ -49,7 +56,7 @@ impl<'a> Walk<'a> {
         let isolation = if self.is_wary { Isolation::Rebuild } else { plan.isolation };
         lock(&self.unfinished).extend(cases);
         let slots = Slots::new(self.run.settings.jobs.get());
-        let mut snapshots = Snapshots::default();
+        let (mut snapshots, spares) = (Snapshots::default(), Spares::new(plan, cases));
         // No snapshot holds roles, so a state that needs some cannot wait for another run.
         let workshop = self.run.workshop.filter(|_| isolation != Isolation::Rebuild);
         let digests = workshop.map(|_| Digests::new(&plan.suite));
@@ -95,9 +102,11 @@ impl<'a> Walk<'a> {
                             (isolation != Isolation::Rebuild).then(|| snapshots.claim(plan.start(case).state))
                         });
                         if !is_alone {
-                            let walk = &self;
+                            let (walk, spares) = (&self, &spares);
                             thread::Builder::new().spawn_scoped(threads, move || {
-                                (walk.run_among_others(case, claim), slot).0
+                                let used = walk.run_among_others(case, claim, spares);
+                                drop(slot);
+                                drop(used);
                             })?;
                         } else if !self.run_alone(case, claim) {
                             break;
@@ -133,7 +142,7 @@ impl<'a> Walk<'a> {
         Ok(database)
     }
 
-    fn attempt(&self, case: CaseId, claim: Option<Claim>) -> Outcome {
+    fn attempt(&self, case: CaseId, claim: Option<Claim>) -> (Outcome, Used) {
         let plan = self.run.plan;
         self.run.emit(Event::Started(case));
         let rebuild = || {
@@ -143,10 +152,50 @@ impl<'a> Walk<'a> {
                 .fold(empty, |built, script| self.advance(built, script))
         };
         match claim.map_or_else(rebuild, Claim::redeem) {
-            Ok(mut database) => {
-                case::run(plan, case, Ok(&mut *database), self.run.settings, &self.run.stop())
+            Ok(mut database) => (self.run_in(case, &mut *database), vec![database]),
+            Err(failure) => {
+                (case::run(plan, case, Err(failure), self.run.settings, &self.run.stop()), Vec::new())
             }
-            Err(failure) => case::run(plan, case, Err(failure), self.run.settings, &self.run.stop()),
+        }
+    }
+
+    fn run_in(&self, case: CaseId, database: &mut dyn Database) -> Outcome {
+        case::run(self.run.plan, case, Ok(database), self.run.settings, &self.run.stop())
+    }
+
+    /// The outcome stands only if it is a pass, and the server confirms that the database served
+    /// as a fresh one. Otherwise it is `Err`, as it is with no outcome if none can be reused.
+    fn attempt_reusing(
+        &self,
+        case: CaseId,
+        claim: &Claim,
+        spares: &Spares,
+        used: &mut Used,
+    ) -> Result<Outcome, Option<Outcome>> {
+        let start = self.run.plan.start(case);
+        let mut database =
+            spares.take(start.state).map_or_else(|| claim.clone().redeem(), Ok).map_err(|_| None)?;
+        self.run.emit(Event::Started(case));
+        if !database.begin_reuse() {
+            let outcome = self.run_in(case, &mut *database);
+            used.push(database);
+            return Ok(outcome);
+        }
+        let outcome = self.run_in(case, &mut *database);
+        let aftermath = database.reset(matches!(start.reuse, Reuse::Reconnect(_)));
+        let mut database = Some(database);
+        used.extend(
+            spares
+                .leave(start.state, database.take_if(|_| aftermath == Aftermath::Clean))
+                .into_iter()
+                .chain(database),
+        );
+        if outcome.status() == Status::Failed
+            || aftermath == Aftermath::Doubtful && outcome.status() == Status::Passed
+        {
+            Err(Some(outcome))
+        } else {
+            Ok(outcome)
         }
     }
 
@@ -155,17 +204,38 @@ impl<'a> Walk<'a> {
         if !self.is_wary && self.look_for_surprise() {
             return false;
         }
-        self.finish(case, self.attempt(case, claim));
+        let (outcome, used) = self.attempt(case, claim);
+        drop(used);
+        self.finish(case, outcome);
         self.server.restore(&lock(&self.expected))
     }
 
-    fn run_among_others(&self, case: CaseId, claim: Option<Claim>) {
-        let outcome = self.attempt(case, claim);
+    fn run_among_others(&self, case: CaseId, claim: Option<Claim>, spares: &Spares) -> Used {
+        let (plan, mut used) = (self.run.plan, Used::new());
+        let reusable = claim.as_ref().filter(|_| may_reuse(plan, case) && !self.run.settings.keeps_failures);
+        let (outcome, is_surprised) = match reusable
+            .map_or(Err(None), |claim| self.attempt_reusing(case, claim, spares, &mut used))
+        {
+            // Its own SQL has been read, so only another's can have changed the server.
+            Ok(outcome) => (
+                outcome,
+                self.unwatched.load(Ordering::SeqCst) > 0 && self.look_for_surprise() || self.is_surprised(),
+            ),
+            Err(first) => {
+                self.unwatched.fetch_add(1, Ordering::SeqCst);
+                let (outcome, own) = self.attempt(case, claim);
+                let is_surprised = self.look_for_surprise();
+                self.unwatched.fetch_sub(1, Ordering::SeqCst);
+                used.extend(own);
+                (Outcome { status_when_reusing: first.map(|first| first.status()), ..outcome }, is_surprised)
+            }
+        };
         // What a program did outside the database must not happen twice.
-        let is_repeatable = self.run.plan.suite.cases[case].steps.iter().all(|step| !step.reaches_outside());
-        if !(self.look_for_surprise() && is_repeatable) {
+        let is_repeatable = plan.suite.cases[case].steps.iter().all(|step| !step.reaches_outside());
+        if !(is_surprised && is_repeatable) {
             self.finish(case, outcome);
         }
+        used
     }
 
     fn finish(&self, case: CaseId, outcome: Outcome) {

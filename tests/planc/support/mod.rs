@@ -84,7 +84,8 @@ impl Project {
         command
             .env_clear()
             .env("PATH", std::env::join_paths(folders).unwrap())
-            .env("TMPDIR", self.root.path().join("tmp"));
+            .env("TMPDIR", self.root.path().join("tmp"))
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
             .envs(self.variables.iter().cloned())
             .current_dir(self.path(""))
@@ -117,7 +118,7 @@ impl Project {
     /// with `fails` fails, one that starts with `skipped` is skipped, and the others pass.
     #[track_caller]
     pub fn expect_verdicts(&self, arguments: &str) {
-        for isolation in ["clone", "rebuild"] {
+        for isolation in ["auto", "rebuild"] {
             let run = self.planc(&format!("run --report json --jobs 3 --isolation {isolation} {arguments}"));
             let mut code = 0;
             for case in run.json()["cases"].as_array().unwrap() {

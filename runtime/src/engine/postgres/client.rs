@@ -107,15 +107,27 @@ impl Client {
 
     /// The rows of planc's own SQL, with NULL as the empty string.
     pub fn rows(&self, sql: &str, stop: &Stop) -> Result<Vec<Vec<String>>, Fault> {
-        let messages = self.run(stop, async |client| Ok(client.simple_query(sql).await?))?;
-        let rows = messages.iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some((0..row.len()).map(|at| row.get(at).unwrap_or_default().to_owned()).collect())
-            }
-            _ => None,
-        });
-        Ok(rows.collect())
+        self.run(stop, async |client| Ok(texts(&client.simple_query(sql).await?)))
     }
+
+    /// The same, after another query that is sent with it.
+    pub fn rows_after(&self, first: &str, sql: &str, stop: &Stop) -> Result<Vec<Vec<String>>, Fault> {
+        self.run(stop, async |client| {
+            let (first, messages) =
+                futures_util::future::join(client.batch_execute(first), client.simple_query(sql)).await;
+            Ok(texts(&first.and(messages)?))
+        })
+    }
+}
+
+fn texts(messages: &[SimpleQueryMessage]) -> Vec<Vec<String>> {
+    let rows = messages.iter().filter_map(|message| match message {
+        SimpleQueryMessage::Row(row) => {
+            Some((0..row.len()).map(|at| row.get(at).unwrap_or_default().to_owned()).collect())
+        }
+        _ => None,
+    });
+    rows.collect()
 }
 
 impl Drop for Client {

@@ -27,7 +27,8 @@ pub struct Cluster {
     pub lent_name: Option<String>,
     pub description: String,
     pub major: u32,
-    is_superuser: bool,
+    pub is_superuser: bool,
+    pub syncs: bool,
     pub claims: Mutex<Claims>,
     /// The databases that could not be dropped.
     pub undropped: Mutex<Vec<String>>,
@@ -57,6 +58,7 @@ impl Cluster {
             description: String::new(),
             major: 0,
             is_superuser: false,
+            syncs: true,
             claims: Mutex::default(),
             undropped: Mutex::default(),
             prefix: format!("planc_{}_", random_hex()?),
@@ -80,6 +82,7 @@ impl Cluster {
             .and_then(|major| major.parse().ok())
             .unwrap_or(0);
         cluster.is_superuser = cluster.admin("ask for the user's powers", "SHOW is_superuser")? == [["on"]];
+        cluster.syncs = cluster.admin("ask whether the server syncs", "SHOW fsync")? == [["on"]];
         cluster.description = format!("PostgreSQL {version} {place}");
         Ok(cluster)
     }

@@ -20,7 +20,7 @@ use crate::engine::{Answer, Collector, Connection, Fault, Keep};
 use crate::stop::Stop;
 
 pub struct PostgresConnection {
-    pub client: Client,
+    pub client: Arc<Client>,
     pub cluster: Arc<Cluster>,
 }
 

@@ -1,6 +1,6 @@
 //! One database: planc's own, or one that it was given.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use planc_compiler::ir::{Address, Engine, ServerObject, Statement, Which};
@@ -12,7 +12,8 @@ use planc_stdlib::url::Url;
 use super::client::{Client, server_options};
 use super::cluster::Cluster;
 use super::connection::PostgresConnection;
-use crate::engine::{Connection, Database, Fault, SqlError, User, shell_word};
+use super::reuse::{Baseline, Reused};
+use crate::engine::{Aftermath, Connection, Database, Fault, SqlError, User, shell_word};
 use crate::lock;
 use crate::stop::Stop;
 
@@ -27,6 +28,9 @@ pub struct PostgresDatabase {
     /// What a copy does not inherit from its template: the SQL that gives it, before and after
     /// the copy's name. Read when this is frozen.
     properties: Vec<(String, String)>,
+    /// Read by the first copy of a template that is reused, for them all.
+    baseline: Arc<OnceLock<Option<Arc<Baseline>>>>,
+    reused: Option<Reused>,
 }
 
 impl PostgresDatabase {
@@ -48,6 +52,8 @@ impl PostgresDatabase {
             has_run_scripts: false,
             is_borrowed: true,
             properties: Vec::new(),
+            baseline: Arc::default(),
+            reused: None,
         }
     }
 
@@ -68,7 +74,7 @@ impl PostgresDatabase {
     fn copy(cluster: &Arc<Cluster>, template: &str) -> Result<Self, Fault> {
         let name = cluster.new_name();
         // Copying files is faster, but forces checkpoints, which a server that syncs would feel.
-        let strategy = if cluster.is_private() && cluster.major >= 15 { " STRATEGY FILE_COPY" } else { "" };
+        let strategy = if !cluster.syncs && cluster.major >= 15 { " STRATEGY FILE_COPY" } else { "" };
         cluster.admin(
             "make a database",
             &format!("CREATE DATABASE {name} TEMPLATE {}{strategy}", quote_name(template)),
@@ -79,6 +85,8 @@ impl PostgresDatabase {
             has_run_scripts: false,
             is_borrowed: false,
             properties: Vec::new(),
+            baseline: Arc::default(),
+            reused: None,
         })
     }
 
@@ -163,13 +171,49 @@ impl Database for PostgresDatabase {
         self.borrow_name(changes.any(|change| change.objects.contains(&lent)))
     }
 
+    fn begin_reuse(&mut self) -> bool {
+        if self.reused.is_some() {
+            return true;
+        }
+        let (cluster, address, stop) = (&self.cluster, self.address(), Stop::after(Duration::from_secs(60)));
+        let begin = || {
+            let admin = cluster.connect_admin(&address, &stop).ok()?;
+            let baseline =
+                self.baseline.get_or_init(|| Baseline::read(&admin).ok()?.map(Arc::new)).clone()?;
+            Reused::begin(baseline, Client::connect(&address, &cluster.settings, &stop).ok()?, admin)
+        };
+        self.reused = (cluster.is_superuser && cluster.major >= 15).then(begin).flatten();
+        self.reused.is_some()
+    }
+
+    fn reset(&mut self, reconnects: bool) -> Aftermath {
+        let address = self.address();
+        let Some(reused) = &mut self.reused else { return Aftermath::Doubtful };
+        match reused.reset().unwrap_or(Aftermath::Doubtful) {
+            Aftermath::Clean if reconnects => {
+                let session =
+                    Client::connect(&address, &self.cluster.settings, &Stop::after(Duration::from_secs(60)));
+                session
+                    .map(|session| reused.session = session.into())
+                    .map_or(Aftermath::Spent, |()| Aftermath::Clean)
+            }
+            aftermath => aftermath,
+        }
+    }
+
     fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault> {
+        if let Some(Reused { session, .. }) = &self.reused {
+            return Ok(Box::new(PostgresConnection {
+                client: session.clone(),
+                cluster: self.cluster.clone(),
+            }));
+        }
         let client =
             Client::connect(&self.address(), &self.cluster.settings, stop).map_err(|fault| match fault {
                 Fault::Halted(_) => fault,
                 _ => fault.while_trying("connect to the database"),
             })?;
-        Ok(Box::new(PostgresConnection { client, cluster: self.cluster.clone() }))
+        Ok(Box::new(PostgresConnection { client: client.into(), cluster: self.cluster.clone() }))
     }
 
     fn connect_as(
@@ -186,7 +230,7 @@ impl Database for PostgresDatabase {
                 }
                 other => other,
             })?;
-        Ok(Box::new(PostgresConnection { client, cluster: self.cluster.clone() }))
+        Ok(Box::new(PostgresConnection { client: client.into(), cluster: self.cluster.clone() }))
     }
 
     fn inventory(&self, stop: &Stop) -> Result<Inventory, Fault> {
@@ -218,7 +262,7 @@ impl Database for PostgresDatabase {
     /// A template with a session in it cannot be copied, so it takes none.
     fn freeze(&mut self) -> Result<(), Fault> {
         self.borrow_name(false)?;
-        self.properties = self.read_properties()?;
+        (self.properties, self.baseline) = (self.read_properties()?, Arc::default());
         self.alter("make a template", "ALLOW_CONNECTIONS false")
     }
 
@@ -227,7 +271,8 @@ impl Database for PostgresDatabase {
     }
 
     fn fork(&self) -> Result<Box<dyn Database>, Fault> {
-        let copy = Self::copy(&self.cluster, &self.name)?;
+        let mut copy = Self::copy(&self.cluster, &self.name)?;
+        copy.baseline = self.baseline.clone();
         if !self.properties.is_empty() {
             let sql: String = self
                 .properties
@@ -287,6 +332,7 @@ impl Database for PostgresDatabase {
 
 impl Drop for PostgresDatabase {
     fn drop(&mut self) {
+        self.reused = None;
         let force = if self.cluster.major >= 13 { " WITH (FORCE)" } else { "" };
         let object = format!("DATABASE IF EXISTS {}", quote_name(&self.name));
         if !self.is_borrowed

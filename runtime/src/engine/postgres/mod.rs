@@ -8,6 +8,7 @@ mod database;
 mod guard;
 mod inventory;
 mod private;
+mod reuse;
 mod tls;
 
 use std::sync::{Arc, Mutex};

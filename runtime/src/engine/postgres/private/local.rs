@@ -14,6 +14,7 @@ use planc_compiler::ir::{Address, SslMode, Tls};
 use tempfile::TempDir;
 
 use super::binaries::Binaries;
+use super::cache::{cache_entry, copy_folder, store};
 use super::{ADMIN_DATABASE, TUNING, wait_until_ready};
 use crate::engine::{Fault, shell_word};
 use crate::process;
@@ -94,9 +95,14 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
             stop,
         )
     };
-    LOCALES[1..]
-        .iter()
-        .fold(initialize(LOCALES[0]), |result, locale| result.or_else(|_| initialize(locale)))?;
+    let cached = cache_entry(binaries).ok();
+    if cached.as_ref().is_none_or(|cached| copy_folder(cached, &data, owner.as_ref()).is_err()) {
+        fs::remove_dir_all(&data).ok();
+        LOCALES[1..]
+            .iter()
+            .fold(initialize(LOCALES[0]), |result, locale| result.or_else(|_| initialize(locale)))?;
+        cached.as_ref().inspect(|cached| drop(store(&data, cached)));
+    }
     fs::write(data.join("pg_hba.conf"), AUTHENTICATION)?;
     fs::write(data.join("pg_ident.conf"), format!("planc \"{}\" postgres\n", me.name))?;
 
@@ -136,9 +142,11 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
         folder,
     };
     server.watchdog = Some(watchdog(&server)?);
-    wait_until_ready(&address, stop, Duration::from_millis(4), || {
+    let is_ready = wait_until_ready(&address, stop, Duration::from_millis(4), || {
         server.child.try_wait().ok()?.map(|_| fs::read_to_string(&log).unwrap_or_default().trim().to_owned())
-    })?;
+    });
+    // If the cache is to blame, the next run is rid of it.
+    is_ready.inspect_err(|_| drop(cached.map(fs::remove_dir_all)))?;
     Ok((address, server))
 }
 

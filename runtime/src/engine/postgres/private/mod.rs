@@ -1,6 +1,7 @@
 //! A throwaway server: from installed binaries, or in Docker.
 
 mod binaries;
+mod cache;
 mod docker;
 mod local;
 

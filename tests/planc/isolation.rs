@@ -1,0 +1,223 @@
+//! Reusing a database never changes a verdict.
+
+use crate::support::{Project, postgres, project};
+
+const SCHEMA: &str = r#"
+CREATE TABLE t (id serial PRIMARY KEY, n int, made timestamptz DEFAULT now(), changed timestamptz);
+CREATE TABLE child (t int REFERENCES t DEFERRABLE INITIALLY DEFERRED, u int REFERENCES t DEFERRABLE);
+CREATE TABLE log (n int);
+CREATE TABLE filled AS SELECT 1 AS n;
+CREATE SEQUENCE s CACHE 5;
+CREATE TYPE e AS ENUM ('a');
+CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.changed = now(); RETURN NEW; END';
+CREATE TRIGGER touch BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
+CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (1); RETURN NULL; END';
+CREATE CONSTRAINT TRIGGER note AFTER INSERT ON child INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note();
+CREATE PROCEDURE commits() LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (2); COMMIT; END';
+CREATE FUNCTION hides_ddl() RETURNS void LANGUAGE plpgsql AS 'BEGIN CREATE TABLE hidden (); END';
+CREATE FUNCTION hides_setting() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.hidden', '1', false)$$;
+CREATE TABLE spy (n int);
+CREATE FUNCTION peek() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n = pg_relation_size(''t''); RETURN NEW; END';
+CREATE TRIGGER peek BEFORE INSERT ON spy FOR EACH ROW EXECUTE FUNCTION peek();
+"#;
+
+/// Each is a case that passes on a fresh database. ` / ` parts its steps; one that starts with `!` must
+/// fail, and one with `?` must be true.
+const POSTGRES: &[&str] = &[
+    "?INSERT INTO t DEFAULT VALUES RETURNING id = 1",
+    "!SELECT lastval() / ?SELECT nextval('s') = 1",
+    "?SELECT nextval('s') = 1 / SELECT setval('s', 50, false)",
+    "INSERT INTO t DEFAULT VALUES / UPDATE t SET n = 1 / ?SELECT changed > made FROM t",
+    "INSERT INTO log VALUES (1) / INSERT INTO log VALUES (1) / ?SELECT count(DISTINCT xmin::text) = 2 FROM log",
+    "!INSERT INTO child VALUES (7)",
+    "INSERT INTO child DEFAULT VALUES / ?SELECT count(*) = 1 FROM log",
+    "INSERT INTO child DEFAULT VALUES / TRUNCATE child",
+    "WITH c AS (INSERT INTO child VALUES (1)) INSERT INTO t DEFAULT VALUES",
+    "SET CONSTRAINTS ALL DEFERRED / !INSERT INTO child VALUES (NULL, 1)",
+    "ALTER TYPE e ADD VALUE 'b' / SELECT 'b'::e",
+    "CREATE INDEX CONCURRENTLY i ON t (n) / VACUUM / SELECT 1 / SET TRANSACTION ISOLATION LEVEL SERIALIZABLE",
+    "CALL commits() / ?SELECT count(*) = 1 FROM log",
+    "?SELECT count(*) = 0 FROM log / BEGIN / INSERT INTO log VALUES (1) / COMMIT",
+    "INSERT INTO log VALUES (1) / BEGIN / INSERT INTO log VALUES (1) / ROLLBACK / ?SELECT count(*) = 1 FROM log",
+    "?SELECT count(*) = 0 FROM t / BEGIN / INSERT INTO t DEFAULT VALUES",
+    "BEGIN / INSERT INTO t DEFAULT VALUES / !SELECT 1/0",
+    "!LOCK TABLE t / !DECLARE c CURSOR FOR SELECT 1",
+    "SELECT set_config('app.v', '1', true) / ?SELECT current_setting('app.v') = ''",
+    "INSERT INTO log VALUES (1) / SET default_transaction_read_only = on / !INSERT INTO log VALUES (1)",
+    "CREATE TEMP TABLE x (a int) ON COMMIT DELETE ROWS / INSERT INTO x VALUES (1) / ?SELECT count(*) = 0 FROM x",
+    "SELECT pg_advisory_xact_lock(1) / ?SELECT count(*) = 0 FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory'",
+    "?SELECT NOT pg_advisory_unlock(1) / SELECT pg_advisory_lock(1)",
+    "PREPARE a AS SELECT 1",
+    "LISTEN a / ?SELECT count(*) = 1 FROM pg_listening_channels()",
+    "CREATE ROLE r",
+    "?SELECT reltuples = -1 FROM pg_class WHERE relname = 't' / ANALYZE t",
+    "INSERT INTO t (n) SELECT generate_series(1, 25) / UPDATE t SET n = -n WHERE n % 2 = 0 / ?SELECT (array_agg(n))[12:15] = '{23,25,-2,-4}' FROM t",
+    "?INSERT INTO log VALUES (1) RETURNING ctid = '(0,1)'",
+    "?SELECT current_setting('app.u', true) IS NULL / SET app.u = '1'",
+    "?SELECT current_setting('app.hidden', true) IS NULL / SELECT hides_setting()",
+    "SELECT setseed(0.5)",
+    "CREATE TEMP TABLE r AS SELECT random() AS n / SELECT setseed(0.5) / ?SELECT n <> random() FROM r",
+    "?SELECT n_tup_ins = 0 FROM pg_stat_user_tables WHERE relname = 'log' / INSERT INTO log VALUES (1)",
+    "SET track_counts = off / INSERT INTO log VALUES (1)",
+    "INSERT INTO log VALUES (1) / SELECT pg_stat_force_next_flush() / SELECT pg_stat_reset()",
+    "BEGIN / !PREPARE TRANSACTION 'x'",
+    "SELECT hides_ddl()",
+    "SELECT 1 AS n INTO made",
+    "?UPDATE filled SET n = n + 1 RETURNING n = 2",
+    "?INSERT INTO spy DEFAULT VALUES RETURNING n = 0",
+];
+
+const SQLITE: &[&str] = &[
+    "INSERT INTO t VALUES (1) / INSERT INTO child VALUES (1) / PRAGMA foreign_keys = off / DROP TABLE t / ?SELECT count(*) FROM child",
+    "!INSERT INTO child VALUES (7)",
+    "INSERT INTO t VALUES (1) / !INSERT OR ROLLBACK INTO t VALUES (1) / ?SELECT count(*) FROM t",
+    "!INSERT OR FAIL INTO t VALUES (1), (2), (1) / ?SELECT count(*) = 2 FROM t",
+    "VACUUM / PRAGMA synchronous = off / BEGIN / INSERT INTO t VALUES (1) / COMMIT",
+    "?SELECT 'a' LIKE 'A' AND last_insert_rowid() + total_changes() = 0 / PRAGMA case_sensitive_like = on / ATTACH ':memory:' AS other",
+];
+
+fn suite<'a>(schema: &str, cases: impl IntoIterator<Item = &'a str>) -> Project {
+    let step = |step: &str| match step.split_at(1) {
+        ("!", sql) => format!("  catch {{ sql = {sql:?} }}\n"),
+        ("?", sql) => format!("  assert {{ sql = {sql:?} }}\n"),
+        _ => format!("  exec {{ sql = {step:?} }}\n"),
+    };
+    let cases = cases.into_iter().enumerate().map(|(at, case)| {
+        format!("test \"schema\" \"{at}\" {{\n{}}}\n", String::from_iter(case.split(" / ").map(step)))
+    });
+    project(&format!("//- schema.sql\n{schema}\n//- a.test.hcl\n{}", String::from_iter(cases)))
+}
+
+/// Each case's status, and what its steps said.
+#[track_caller]
+fn outcomes(project: &Project, arguments: &str) -> Vec<String> {
+    let report = project.planc(&format!("run --report json {arguments}")).json();
+    assert_eq!(report["reruns_changed"], 0, "{arguments}");
+    report["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|case| format!("{} {}", case["status"], case["steps"]))
+        .collect()
+}
+
+#[track_caller]
+fn expect_all_to_pass(schema: &str, cases: &[&str], engine: &str) {
+    let passes = |project: &Project, arguments: &str| {
+        outcomes(project, &format!("--engine {engine} {arguments}"))
+            .iter()
+            .for_each(|case| assert!(case.starts_with("\"passed"), "{arguments}: {case}"));
+    };
+    passes(&suite(schema, cases.iter().copied()), "--isolation rebuild");
+    // Each meets what it has left itself, and what all the others have.
+    let doubled =
+        suite(schema, cases.iter().flat_map(|case| [*case, case]).chain(cases.iter().copied().take(6)));
+    ["--jobs 1", "--jobs 3"].into_iter().for_each(|jobs| passes(&doubled, jobs));
+}
+
+#[test]
+fn no_hazard_changes_a_verdict() {
+    let schema = "CREATE TABLE t (id integer PRIMARY KEY); CREATE TABLE child (t REFERENCES t ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED);";
+    expect_all_to_pass(schema, SQLITE, "sqlite");
+    if postgres::is_installed() {
+        expect_all_to_pass(SCHEMA, POSTGRES, "postgres");
+        let always = format!(
+            "{SCHEMA} CREATE TRIGGER always AFTER DELETE ON t EXECUTE FUNCTION note(); ALTER TABLE t ENABLE ALWAYS TRIGGER always;"
+        );
+        expect_all_to_pass(
+            &always,
+            &["?SELECT count(*) = 0 FROM log / INSERT INTO t DEFAULT VALUES"],
+            "postgres",
+        );
+    }
+}
+
+#[test]
+fn generated_suites_agree_in_any_order() {
+    const STEPS: [&str; 8] = [
+        "INSERT INTO t (n) SELECT generate_series(1, #)",
+        "UPDATE t SET n = n + 1 WHERE id % # = 0",
+        "DELETE FROM t WHERE n = #",
+        "!INSERT INTO t (id) VALUES (# + 100), (# + 100)",
+        "INSERT INTO child SELECT id FROM t LIMIT #",
+        "INSERT INTO log SELECT nextval('s') + # FROM t",
+        "?SELECT count(*) < # * 3 FROM t",
+        "BEGIN / UPDATE t SET n = # / ROLLBACK",
+    ];
+    // The error shows every row, in the order in which it is stored.
+    const SHOW: &str = "!SELECT concat('x', ARRAY(SELECT (id, n) FROM t), ARRAY(TABLE log), ARRAY(SELECT t FROM child))::int";
+    if postgres::is_installed() {
+        let mut random = fastrand::Rng::with_seed(9);
+        let mut case = || {
+            Vec::from_iter(
+                (0..5)
+                    .map(|at| {
+                        STEPS[random.usize(..STEPS.len()) * at.min(1)]
+                            .replace('#', &random.u8(1..7).to_string())
+                    })
+                    .chain([SHOW.into()]),
+            )
+            .join(" / ")
+        };
+        let mut cases = Vec::from_iter((0..40).map(|_| case()));
+        let lineless = |outcomes: Vec<String>| {
+            outcomes
+                .iter()
+                .map(|case| {
+                    case.replace(char::is_whitespace, "")
+                        .split("\"line\":")
+                        .map(|part| part.trim_start_matches(char::is_numeric))
+                        .collect::<String>()
+                })
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        let expected = lineless(outcomes(
+            &suite(SCHEMA, cases.iter().map(String::as_str)),
+            "--engine postgres --isolation rebuild",
+        ));
+        for jobs in [1, 3] {
+            random.shuffle(&mut cases);
+            assert_eq!(
+                lineless(outcomes(
+                    &suite(SCHEMA, cases.iter().map(String::as_str)),
+                    &format!("--engine postgres --jobs {jobs}")
+                )),
+                expected
+            );
+        }
+    }
+}
+
+#[test]
+fn explain_gives_each_cases_reason() {
+    let cases = [
+        "INSERT INTO t DEFAULT VALUES",
+        "SELECT hides_setting()",
+        "INSERT INTO spy DEFAULT VALUES",
+        "DROP TABLE log",
+        "CREATE ROLE r",
+    ];
+    insta::assert_snapshot!(suite(SCHEMA, cases).planc("explain --engine postgres").transcript());
+}
+
+#[test]
+fn a_database_really_is_reused_and_a_damaged_cache_is_replaced() {
+    if postgres::is_installed() {
+        let project = suite(
+            SCHEMA,
+            ["INSERT INTO t DEFAULT VALUES / SELECT * FROM filled / !SELECT current_database()::text::int";
+                3],
+        );
+        let cache = project.path("../cache");
+        let project = project.env("XDG_CACHE_HOME", cache.to_str().unwrap());
+        for _ in 0..2 {
+            let names = outcomes(&project, "--engine postgres --jobs 1")
+                .into_iter()
+                .map(|case| case.split("planc_").nth(1).unwrap().split('\\').next().unwrap().to_owned());
+            assert_eq!(std::collections::BTreeSet::from_iter(names).len(), 1);
+            let entry =
+                std::fs::read_dir(cache.join("planc/initdb")).unwrap().next().unwrap().unwrap().path();
+            std::fs::write(entry.join("data/global/pg_control"), "damaged").unwrap();
+        }
+    }
+}
