@@ -99,7 +99,9 @@ def contenders(args: argparse.Namespace, scratch: Path, jobs: int) -> dict[str, 
 
     def prove() -> None:
         build("bench_tap", schema + "CREATE EXTENSION pgtap").close()
-        call("pg_prove", "--jobs", jobs, "--dbname", psycopg.conninfo.make_conninfo(args.url, dbname="bench_tap"), *sorted((pg / "pgtap").glob("*")))
+        parts = psycopg.conninfo.conninfo_to_dict(args.url, dbname="bench_tap")
+        where = {"PG" + key.replace("dbname", "database").upper(): str(value) for key, value in parts.items()}
+        call("pg_prove", "--jobs", jobs, *sorted((pg / "pgtap").glob("*")), **where)
         server.drop("bench_tap")
 
     def clones() -> float:

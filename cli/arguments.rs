@@ -49,6 +49,10 @@ pub enum Command {
     Run(RunArguments),
     /// Run, then show each expectation that differs and ask whether to rewrite it
     Review(RunArguments),
+    /// Test migrations with no test file: that they apply, revert, and end in the desired schema
+    Audit(RunArguments),
+    /// Break the schema in one way at a time, and show what no case notices
+    Mutate(MutateArguments),
     /// Write planc.toml and a first test, from what the project holds
     Init(Input),
     /// Print a script of completions for a shell
@@ -87,6 +91,21 @@ pub enum Command {
     Workflow(WorkflowArguments),
     /// ick's spelling: run the fixtures of rules
     TestRules(RuleArguments),
+}
+
+#[derive(Args)]
+pub struct MutateArguments {
+    #[command(flatten)]
+    pub run: RunArguments,
+    /// Only the objects that match, such as `^users\.`
+    #[arg(long, value_name = "REGEX", value_parser = Pattern::new)]
+    pub only: Option<Pattern>,
+    /// Fail if a smaller share of the viable mutants is caught
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = parse_percent)]
+    pub min_score: f64,
+    /// Run every case on every mutant. This is the reference
+    #[arg(long)]
+    pub exhaustive: bool,
 }
 
 #[derive(Args)]
@@ -300,6 +319,7 @@ impl Input {
         Ok(Options {
             paths: self.paths.clone(),
             stack: self.stack.clone(),
+            audits: self.preset.audits,
             allows_empty: self.allow_empty,
             rules: self.preset.rules.clone(),
             kind: self.kind,
@@ -404,6 +424,14 @@ pub fn parse_report(text: &str) -> Result<Report, String> {
     let format = Format::from_str(format, true)
         .map_err(|_| "expected text, json, html, junit, github, sarif or dot")?;
     Ok(Report { format, file })
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|percent| (0.0..=100.0).contains(percent))
+        .ok_or("expected a number from 0 to 100")
 }
 
 fn parse_partition(text: &str) -> Result<(usize, usize), &'static str> {

@@ -26,6 +26,14 @@ pub fn execute(command: Command) -> io::Result<Exit> {
             arguments.is_review = true;
             run(&arguments)
         }
+        Command::Audit(mut arguments) => {
+            arguments.input.preset.audits = true;
+            run(&arguments)
+        }
+        Command::Mutate(mut arguments) => {
+            arguments.run.input.kind = Some(Kind::Schema);
+            crate::mutate::mutate(&arguments)
+        }
         Command::Init(input) => init(&input),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -5,6 +5,7 @@ mod commands;
 mod disk;
 mod git;
 mod golden;
+mod mutate;
 mod report;
 mod running;
 mod spellings;

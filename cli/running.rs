@@ -62,7 +62,8 @@ pub fn compile_with_answers(
 ) -> io::Result<Compiled<Suite>> {
     let disk = Disk::new()?;
     loop {
-        let mut compiled = compile(&disk, &options);
+        let mut compiled =
+            if options.audits { planc_compiler::audit(&disk, &options) } else { compile(&disk, &options) };
         let Some((request, span)) =
             compiled.requests.first().cloned().filter(|_| !compiled.is_malformed() && !arguments.list)
         else {
@@ -127,7 +128,7 @@ fn pass(
     let plan = plan::lower(suite, isolation);
 
     let mut results = Results::new(&plan.suite, &sources, &diagnostics);
-    (results.kind, results.began) = (input.kind, began);
+    (results.kind, results.began, results.is_audit) = (input.kind, began, input.preset.audits);
     let (is_text, is_for_ick) = (input.format() == Format::Text, input.scope == Scope::Rules);
     let mut live = Live::new(&results, is_text && !is_for_ick && !settings.is_updating);
     execute(&plan, &settings, interrupt, workshop, |event| live.show(&mut results, event))?;

@@ -10,6 +10,7 @@ pub mod json;
 mod junit;
 mod live;
 pub mod marks;
+pub mod mutants;
 mod results;
 pub mod sarif;
 mod style;

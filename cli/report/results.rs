@@ -19,6 +19,7 @@ pub struct Results<'a> {
     /// The one kind of case that the command is for.
     pub kind: Option<Kind>,
     pub began: Instant,
+    pub is_audit: bool,
     /// How many expectations were rewritten.
     pub updated: usize,
     outcomes: Vec<Option<Outcome>>,
@@ -59,6 +60,7 @@ impl<'a> Results<'a> {
             kind: None,
             began: Instant::now(),
             updated: 0,
+            is_audit: false,
             outcomes,
         }
     }

@@ -31,8 +31,20 @@ pub fn run(
     }
     let cases: Vec<CaseResult<'_>> = results.cases().collect();
     let ungrouped: Vec<_> = cases.iter().filter(|result| result.case.role.group.is_none()).collect();
-    for file in ungrouped.chunk_by(|one, next| one.case.span.file == next.case.span.file) {
-        writeln!(out, "{}", paint(BOLD, inline(results.sources.locate(file[0].case.span).file)))?;
+    for file in ungrouped.chunk_by(|one, next| results.is_audit || one.case.span.file == next.case.span.file)
+    {
+        writeln!(
+            out,
+            "{}",
+            paint(
+                BOLD,
+                inline(if results.is_audit {
+                    "audit"
+                } else {
+                    results.sources.locate(file[0].case.span).file
+                })
+            )
+        )?;
         let mut entries = Vec::new();
         let mut unlisted = [(Status::Passed, "passed", 0), (Status::Canceled, "canceled", 0)];
         for result in file {

@@ -16,7 +16,7 @@ fn migrations(Compiled { output: suite, sources, .. }: &Compiled<Suite>) -> Migr
     let all = suite
         .directories
         .iter()
-        .flat_map(|directory| directory.versions.iter().map(move |(version, ups)| (directory, version, ups)));
+        .flat_map(|directory| directory.versions.iter().map(move |own| (directory, &own.version, &own.ups)));
     all.filter_map(|(directory, version, ups)| {
         let span = suite[ups.scripts().next()?].span;
         let file = sources.file(span.file);

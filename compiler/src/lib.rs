@@ -13,6 +13,7 @@ mod compiled;
 pub mod diagnostic;
 mod dialect;
 pub mod eval;
+pub mod generate;
 pub mod golden;
 pub mod host;
 pub mod ir;
@@ -47,7 +48,7 @@ pub use dialect::atlas::{PlanStamp, Stamp};
 use diagnostic::{Code, Diagnostic};
 use eval::{Evaluator, Outside};
 use host::Host;
-use ir::Suite;
+use ir::{Engine, Suite};
 use options::{Options, Scope};
 use session::Session;
 
@@ -86,6 +87,9 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
         dialect::atmos::compile(&session, shared, &found.step_files, &mut suite);
     }
     dialect::atlas::warn_of_unused_variables(&session, options);
+    if options.audits {
+        generate::audit(&session, &mut suite);
+    }
     select_cases(&session, options, &mut suite);
     let (findings, coverage) = check::check(&mut suite);
     findings.into_iter().for_each(|finding| session.report(finding));
@@ -103,6 +107,19 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
         ));
     }
     Compiled { coverage, ..Compiled::new(suite, session, &options.allowed) }
+}
+
+/// Makes up cases for migrations. Where no engine is named, it is the one whose SQL they seem to be.
+pub fn audit(host: &dyn Host, options: &Options) -> Compiled<Suite> {
+    let options = Options { is_thorough: true, audits: true, scope: Scope::Databases, ..options.clone() };
+    let sqlite = compile(host, &options);
+    let other = || compile(host, &Options { assumed_engine: Some(Engine::Postgres), ..options.clone() });
+    sqlite
+        .output
+        .assumes_engine
+        .then(other)
+        .filter(|postgres| survey::seems_postgres(&sqlite, postgres))
+        .unwrap_or(sqlite)
 }
 
 /// Compiles whole projects. Of one that names no engine, only what is wrong on both is reported.
@@ -128,6 +145,7 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
     let is_selected =
         |case: &ir::Case| options.run.as_ref().is_none_or(|pattern| pattern.is_match(&case.name));
     let has_other_work = options.run.is_none()
+        && !options.audits
         && (options.is_thorough && (!suite.scripts.is_empty() || suite.stacks > 0)
             || !suite.outline().is_empty());
     if !suite.cases.iter().any(is_selected)
@@ -148,6 +166,7 @@ fn select_cases(session: &Session<'_>, options: &Options, suite: &mut Suite) {
                 .suggest(pattern.as_str(), names().flat_map(|name| name.split('/')))
             }
             _ if options.is_thorough && session.has_reported(Code::IgnoredFile) => Diagnostic::error(Code::NoCases, None, "found no migrations in this format, and no test cases").help("`--dir-format` names the tool that the directory is for"),
+_ if options.audits => Diagnostic::error(Code::NoCases, None, "found no migrations").help("name their directory"),
 _ if options.scope == Scope::Rules => Diagnostic::error(Code::NoCases, None, "found no such rule").help("rules are found through the `[[ruleset]]` tables of `ick.toml`"),
 _ if options.scope == Scope::Stacks => Diagnostic::error(Code::NoCases, None, "found no stack")
                 .help("a stack is the `*.iac` files of one folder"),

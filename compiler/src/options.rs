@@ -52,6 +52,9 @@ pub struct Options {
     pub allows_empty: bool,
     /// Expectations are to be written, so a fixture needs no `output/` yet.
     pub is_updating: bool,
+    /// The cases are those that an audit makes up.
+    pub audits: bool,
+    pub allowed_differences: Vec<String>,
     pub trigger: Trigger,
     /// The stack of Atmos steps that name none.
     pub stack: Option<String>,

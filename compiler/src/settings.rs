@@ -16,7 +16,7 @@ use crate::syntax::toml;
 use crate::syntax::yaml::Node;
 
 pub const FILE: &str = "planc.toml";
-const KEYS: &str = "version engine dev-url env migrations-dir dir-format tx-mode schema-file schema seed-dir provider-schema stack var setup allow deny timeout jobs isolation fail-fast";
+const KEYS: &str = "version engine dev-url env migrations-dir dir-format tx-mode schema-file schema seed-dir provider-schema stack var setup allow allow-differences deny timeout jobs isolation fail-fast";
 
 /// The options of the project in `folder`.
 pub fn read(session: &Session<'_>, flags: &Options, folder: &Path, preferences: &mut Preferences) -> Options {
@@ -63,6 +63,7 @@ pub fn read(session: &Session<'_>, flags: &Options, folder: &Path, preferences: 
             .map(|written| resolve(folder, written))
             .filter(|_| flags.provider_schemas.is_empty()),
     );
+    options.allowed_differences = texts("allow-differences").filter(|text| !text.trim().is_empty()).collect();
     options.setup = file.text("setup").cloned();
     for (name, node) in file.entries("var") {
         let one = |node| file.text_of(node).map_or(Value::Null, |text| Value::from(&**text));

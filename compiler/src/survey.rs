@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
+use crate::Compiled;
 use crate::host::{Host, file_name};
-use crate::ir::Engine;
+use crate::ir::{Engine, Suite};
 use crate::migrations::is_migration;
 use crate::options::{EngineChoice, Options};
 
@@ -42,18 +43,8 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
     };
     let [sqlite, postgres] = [Engine::Sqlite, Engine::Postgres]
         .map(|engine| crate::compile(host, &Options { assumed_engine: Some(engine), ..options.clone() }));
-    // SQLite takes any name for a type, so only PostgreSQL's own tell the two apart.
-    let marks = Regex::new(r"(?i)\b(timestamptz|(big)?serial|jsonb|bytea|now\(\)|time zone|plpgsql)").ok()?;
-    let has_marks = postgres
-        .output
-        .scripts
-        .iter()
-        .flat_map(|script| &script.statements)
-        .any(|statement| marks.is_match(&statement.sql));
-    let is_postgres = match postgres.errors().count().cmp(&sqlite.errors().count()) {
-        _ if subject.contains("sqlite") => false,
-        order => order.is_lt() || order.is_eq() && has_marks || subject.contains("postgres"),
-    };
+    let is_postgres =
+        !subject.contains("sqlite") && (subject.contains("postgres") || seems_postgres(&sqlite, &postgres));
     let guess = (!is_configured || sqlite.output.assumes_engine).then_some(if is_postgres {
         Engine::Postgres
     } else {
@@ -92,6 +83,23 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
         ],
         findings: settings,
     })
+}
+
+/// From one project, as it compiles for each engine.
+pub(crate) fn seems_postgres(sqlite: &Compiled<Suite>, postgres: &Compiled<Suite>) -> bool {
+    // SQLite takes any name for a type, so only PostgreSQL's own tell the two apart.
+    let marks = Regex::new(r"(?i)\b(timestamptz|(big)?serial|jsonb|bytea|now\(\)|time zone|plpgsql)")
+        .expect("a valid pattern");
+    let has_marks = || {
+        postgres
+            .output
+            .scripts
+            .iter()
+            .flat_map(|script| &script.statements)
+            .any(|statement| marks.is_match(&statement.sql))
+    };
+    let order = postgres.errors().count().cmp(&sqlite.errors().count());
+    order.is_lt() || order.is_eq() && has_marks()
 }
 
 /// The folder that holds the most migrations, of those for an engine that planc has.

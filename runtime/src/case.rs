@@ -101,7 +101,7 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn run(mut self, steps: &[Step], folded: usize, stop: &Stop) -> Outcome {
-        let (mut outcomes, mut deferred) = (Vec::new(), Vec::new());
+        let (mut outcomes, mut deferred, mut schema) = (Vec::new(), Vec::new(), None);
         for (at, step) in steps.iter().enumerate() {
             let result = match &step.action {
                 Action::Defer(statements) => {
@@ -123,6 +123,20 @@ impl Runner<'_> {
                         procedure::invoke(&setting, connection, invocation, &step.expectation)
                     })
                 }
+                Action::Survey => self
+                    .database
+                    .inventory(stop)
+                    .map(|found| schema = Some(found))
+                    .map(|()| String::new())
+                    .map_err(Failure::from),
+                Action::Compare { reference, allowed } => errands::compare(
+                    self.database,
+                    self.suite,
+                    schema.take().as_ref(),
+                    reference.as_ref(),
+                    allowed,
+                    stop,
+                ),
                 Action::Errand(errand) => errands::run(self.database, self.suite, errand, stop),
                 Action::Converge(route) => {
                     errands::converge(self.database, self.suite, self.target, route, stop)
@@ -162,7 +176,7 @@ impl Runner<'_> {
             });
             outcomes.push(StepOutcome { step: at, result });
         }
-        Outcome { steps: outcomes, ..Outcome::default() }
+        Outcome { steps: outcomes, schema, ..Outcome::default() }
     }
 
     fn connect(&mut self, stop: &Stop) -> Result<&mut dyn Connection, Failure> {

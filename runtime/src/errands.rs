@@ -1,7 +1,7 @@
 //! Steps whose work depends on what the database holds when they are reached.
 
 use planc_compiler::ir::{Engine, Errand, Records, Route, Statement, Suite, TargetId, Transaction};
-use planc_compiler::schema::{self, Repair};
+use planc_compiler::schema::{self, Inventory, Repair};
 use planc_compiler::source::Span;
 use planc_compiler::text::MappedText;
 
@@ -19,6 +19,39 @@ pub fn run(database: &dyn Database, suite: &Suite, errand: &Errand, stop: &Stop)
     }
     let (route, remark) = errand.resolve(&mut records).map_err(Failure::new)?;
     script::follow(database, suite, &route, stop).map(|()| remark)
+}
+
+pub fn compare(
+    database: &dyn Database,
+    suite: &Suite,
+    noted: Option<&Inventory>,
+    reference: Option<&Route>,
+    allowed: &[String],
+    stop: &Stop,
+) -> Result<String, Failure> {
+    let actual = database.inventory(stop)?;
+    let (message, mut differences) = match reference {
+        Some(route) => {
+            let desired = database.sibling()?;
+            script::follow(&*desired, suite, route, stop)?;
+            (
+                "the migrations do not end in the desired schema",
+                desired.inventory(stop)?.describe_differences(&actual, "missing", "not desired"),
+            )
+        }
+        None => (
+            "the down does not restore the schema",
+            noted.unwrap_or(&Inventory::default()).describe_differences(&actual, "lost", "left behind"),
+        ),
+    };
+    let excused = Vec::from_iter(
+        differences.extract_if(.., |difference| allowed.iter().any(|words| difference.contains(words))),
+    );
+    if differences.is_empty() {
+        Ok(String::from_iter(excused.iter().map(|difference| format!("allowed: {difference}\n"))))
+    } else {
+        Err(Failure::new(message).note("differences", differences.join("\n")))
+    }
 }
 
 /// If the database has part of it already, the desired schema is built beside the database,

@@ -38,6 +38,8 @@ pub struct Outcome {
     pub skip_reason: Option<String>,
     /// If it has failed, the run has not.
     pub is_tolerated: bool,
+    /// What a survey noted, unless a comparison has used it.
+    pub schema: Option<planc_compiler::schema::Inventory>,
     /// How it had ended on a reused database, if it was then run again on a copy.
     pub status_when_reusing: Option<Status>,
 }

@@ -1,6 +1,7 @@
 //! End-to-end tests of the binary, on real SQLite, real PostgreSQL and real child processes.
 
 mod atmos;
+mod audit;
 mod check;
 mod ci;
 mod commands;
@@ -12,6 +13,7 @@ mod golden;
 mod ick;
 mod isolation;
 mod migrations;
+mod mutate;
 mod oracle;
 mod plans;
 mod private_server;

@@ -83,7 +83,12 @@ impl Checker<'_> {
                     walk.catalog.doubt(&Effects::blind());
                     walk.state = None;
                 }
-                Action::Log(_) | Action::Inspect(_) | Action::Probe(_) | Action::Transform(_) => {}
+                Action::Log(_)
+                | Action::Survey
+                | Action::Compare { .. }
+                | Action::Inspect(_)
+                | Action::Probe(_)
+                | Action::Transform(_) => {}
             }
             self.warn_if_empty(step, case);
         }

@@ -80,6 +80,7 @@ codes! {
         BypassedRowSecurity "bypassed-row-security",
         InactiveDirective "inactive-directive",
         UnusedVariable "unused-variable",
+        UntestedMigration "untested-migration",
         UnlistedTests "unlisted-tests";
 }
 

@@ -10,7 +10,7 @@ use crate::ir::Suite;
 use crate::options::{Kind, Options};
 use crate::project::Project;
 use crate::session::Session;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, desired};
 
 /// `own` has each project's options.
 pub fn compile(
@@ -43,10 +43,14 @@ fn compile_project(
     suite: &mut Suite,
 ) {
     let config = project.config.as_ref().map(|path| Config::load(session, options, path));
-    let first_case = suite.cases.len();
+    let (first_case, first_directory) = (suite.cases.len(), suite.directories.len());
     let mut workspace = Workspace::new(session, options, project, config.as_ref(), suite);
     let read: BTreeSet<PathBuf> = atlas::compile(&mut workspace, claimed);
     ptah::compile(&mut workspace);
+    let is_wanted = options.audits
+        && (project.is_whole || !options.schema_files.is_empty())
+        && desired::exists(&workspace);
+    let desired = is_wanted.then(|| workspace.schema(None)).flatten();
     if project.is_whole && options.kind.is_none() && (options.is_thorough || workspace.suite.cases.is_empty())
     {
         // What no case needs cannot be wrong for being beyond planc, and no program runs for it.
@@ -62,6 +66,13 @@ fn compile_project(
         workspace.locations(&options.schema_files, &[]);
         workspace.locations(options.migrations_dir.as_slice(), &[]);
     }
+
+    // The first is the project's own.
+    suite
+        .directories
+        .get_mut(first_directory)
+        .into_iter()
+        .for_each(|directory| directory.desired = desired.clone());
 
     // The kinds were compiled one after the other, but reports go by file and line.
     let mut found: Vec<&PathBuf> = project

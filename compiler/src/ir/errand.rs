@@ -13,7 +13,7 @@ use super::{Route, Statement};
 /// A checksum for each version or seed file.
 pub type Records = BTreeMap<String, String>;
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Errand {
     /// `None` is the latest version.
     Migrate {

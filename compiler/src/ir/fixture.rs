@@ -16,7 +16,7 @@ pub struct Tree {
     pub files: Vec<PathBuf>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Transform {
     pub rule: Arc<Rule>,
     /// Each is the files of one run, in a folder that holds no others.
@@ -24,7 +24,7 @@ pub struct Transform {
     pub environment: Vec<(&'static str, String)>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Rule {
     pub tool: Tool,
     /// A batch's paths follow the command.
@@ -33,7 +33,7 @@ pub struct Rule {
     pub project: PathBuf,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Tool {
     Program(Vec<String>),
     /// The first word names a program in a Python environment that has the packages.

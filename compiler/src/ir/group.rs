@@ -40,6 +40,8 @@ pub enum Order {
     Inherited,
     /// Its cases share nothing, and may run beside any other.
     Free,
+    /// Its cases need databases, so the plan orders them.
+    Planned,
 }
 
 /// The part that a case or a group has in the group above it.
@@ -144,7 +146,12 @@ impl super::Suite {
     /// The outermost groups, in order. One with no case is there only if it has a note and may run freely.
     pub fn outline(&self) -> Vec<Member> {
         let mut roots = Vec::new();
-        for (id, case) in self.cases.iter().enumerate().filter(|(_, case)| case.role.group.is_some()) {
+        for (id, case) in self
+            .cases
+            .iter()
+            .enumerate()
+            .filter(|(_, case)| case.role.group.is_some_and(|group| self[group].order != Order::Planned))
+        {
             let lineage: Vec<_> =
                 std::iter::successors(case.role.group, |&group| self[group].role.group).collect();
             let mut members = &mut roots;

@@ -59,7 +59,24 @@ pub struct Directory {
     /// As reports show it.
     pub name: String,
     pub format: &'static str,
-    pub versions: Vec<(String, Route)>,
+    pub versions: Vec<Deployment>,
+    pub target: TargetId,
+    pub baseline: Route,
+    /// From an empty database to its last version.
+    pub whole: Route,
+    /// The schema that it should end in. Only an audit looks for one.
+    pub desired: Option<Route>,
+    /// Parts of the differences that are intended, each perhaps after the name of a case.
+    pub allowed: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Deployment {
+    pub version: String,
+    /// From an empty database to the version before.
+    pub before: Route,
+    pub ups: Route,
+    pub downs: Route,
 }
 
 /// What `planc.toml` says of a whole run.
@@ -72,7 +89,7 @@ pub struct Preferences {
     pub denies_warnings: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Case {
     pub name: String,
     pub span: Span,
@@ -101,7 +118,7 @@ pub enum Subject {
     Host,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Step {
     /// The user's word for it.
     pub name: String,
@@ -112,7 +129,7 @@ pub struct Step {
     pub remark: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Action {
     /// Runs statements on the case's connection, until one fails.
     Sql(Vec<Statement>),
@@ -131,13 +148,21 @@ pub enum Action {
     /// Registers statements to run when the case ends, last registered first.
     Defer(Vec<Statement>),
     Inspect(Selection),
+    /// Notes the database's schema.
+    Survey,
+    /// Compares it with what these scripts give an empty database, or else with what was noted.
+    /// A difference passes if its words hold one of `allowed`.
+    Compare {
+        reference: Option<Route>,
+        allowed: Vec<String>,
+    },
     Probe(Box<probe::Probe>),
     Transform(fixture::Transform),
     /// Stands for a step that the compiler knows cannot succeed.
     Fail(Spanned<String>),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Expectation {
     Succeeds,
     Output(Spanned<String>, Layout),
@@ -236,6 +261,24 @@ impl Index<TargetId> for Suite {
 
     fn index(&self, id: TargetId) -> &Target {
         &self.targets[id.0]
+    }
+}
+
+impl Case {
+    /// One that planc makes up, for a database.
+    pub fn generated(name: String, span: Span, target: TargetId, setup: Route, steps: Vec<Step>) -> Case {
+        let subject = Subject::Database { target, setup };
+        Case {
+            name,
+            span,
+            parameters: Vec::new(),
+            is_skipped: false,
+            is_parallel: true,
+            role: Role::default(),
+            subject,
+            steps,
+            is_whole: true,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Variable;
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Probe {
     pub kind: ProbeKind,
     pub environment: Vec<Variable>,
@@ -32,7 +32,7 @@ pub struct Place {
     pub path: Option<Template>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum ProbeKind {
     /// With no interpreter, a shell's.
     Script {
@@ -62,7 +62,7 @@ pub enum Need {
     Folder,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Exchange {
     pub url: Template,
     pub method: String,

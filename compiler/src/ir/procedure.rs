@@ -12,13 +12,13 @@ use crate::eval::Late;
 use crate::source::Span;
 
 /// Procedures that all run, in order, though one may fail.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Invocation {
     pub procedures: Vec<Procedure>,
     pub identity: Option<Identity>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Identity {
     /// Taken on by the case's own connection.
     Role(String),
@@ -26,7 +26,7 @@ pub enum Identity {
     Login { user: String, password: Option<Secret> },
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Procedure {
     pub name: String,
     pub operations: Vec<Operation>,
@@ -34,7 +34,7 @@ pub struct Procedure {
     pub masks: Vec<Mask>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Operation {
     /// The user's words for it.
     pub name: String,
@@ -42,7 +42,7 @@ pub struct Operation {
     pub kind: OperationKind,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum OperationKind {
     Execute {
         query: Query,
@@ -86,7 +86,7 @@ pub enum OperationKind {
     Loop(Box<Loop>),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Test {
     Query(Query),
     Value(Late<Value>),
@@ -99,7 +99,7 @@ pub enum Extent {
     Procedure,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Query {
     /// With `late_text`, these only show the checker its form, and may be none.
     pub statements: Vec<Statement>,
@@ -118,7 +118,7 @@ impl Serialize for Columns {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Call {
     pub url: Late<Value>,
     pub method: &'static str,
@@ -127,7 +127,7 @@ pub struct Call {
     pub expected_status: Option<i64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Loop {
     pub source: Source,
     pub body: Vec<Operation>,
@@ -137,7 +137,7 @@ pub struct Loop {
     pub ramp: Vec<Stage>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Source {
     Endless,
     Keyset {
@@ -154,7 +154,7 @@ pub enum Source {
     },
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Schedule {
     pub pause: Duration,
     pub limit: Option<i64>,
@@ -162,7 +162,7 @@ pub struct Schedule {
     pub waits_while: Option<Query>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Stage {
     pub size: i64,
     pub iterations: Option<i64>,

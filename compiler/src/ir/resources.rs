@@ -59,7 +59,7 @@ pub enum Change {
 }
 
 /// The part of a plan that a step looks at.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Selection {
     /// Whether a plan could be made at all.
     Planning,
@@ -69,7 +69,7 @@ pub enum Selection {
     Totals,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Claim {
     /// Whether the selection is there once the plan is applied.
     Exists(bool),

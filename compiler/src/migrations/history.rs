@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::Migration;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::ir::{Revision, Route, Script, ScriptKind, Suite, Transaction};
+use crate::ir::{Deployment, Revision, Route, Script, ScriptKind, Suite, Transaction};
 use crate::options::{Format, TxMode};
 use crate::source::Span;
 
@@ -128,6 +128,24 @@ impl History {
                 downs,
             }
         })
+    }
+
+    /// Each version, and the way to the last. A checkpoint has no down.
+    pub fn deployments(&self, suite: &mut Suite) -> (Vec<Deployment>, Route) {
+        let deployment =
+            |(at, Version { version, is_checkpoint, ups, downs, .. }): (usize, Version<'_>)| Deployment {
+                version: version.into(),
+                before: at
+                    .checked_sub(1)
+                    .map(|before| self.route_from_nothing(Position(before)))
+                    .unwrap_or_default(),
+                ups,
+                downs: if is_checkpoint { Route::default() } else { downs.clone() },
+            };
+        (
+            self.versions().enumerate().map(deployment).collect(),
+            self.last().and_then(|last| self.route(None, last, suite).ok()).unwrap_or_default(),
+        )
     }
 
     pub fn last(&self) -> Option<Position> {

@@ -23,8 +23,8 @@ struct Stop {
 impl Plan {
     /// The cases must be of one round.
     ///
-    /// A state's children are built before its cases run, so that the last of those cases can
-    /// take the state's own database and needs no copy. A child that changes the server waits
+    /// A state's only child is built before its cases run, so that the last of those cases can
+    /// take the state's own database and needs no copy. Several are built one by one, as their turns come. A child that changes the server waits
     /// until all that needs the server as it was is done.
     pub fn itinerary(&self, cases: &[CaseId], isolation: Isolation) -> Vec<Task> {
         let mut cases = cases.to_vec();
@@ -53,15 +53,16 @@ impl Plan {
         let mut next_epoch = stops.keys().next().copied();
         let mut tasks = Vec::new();
         while let Some(first) = next_epoch.take() {
-            tasks.push(build(&first));
-            let mut pending = vec![first];
-            while let Some(state) = pending.pop() {
+            let mut pending = vec![(first, false)];
+            while let Some((state, is_built)) = pending.pop() {
                 let Stop { children, cases } = &stops[&state];
                 let (later, now): (Vec<StateId>, Vec<StateId>) =
                     children.iter().partition(|&&child| self.changes_server(child));
                 next_epoch = next_epoch.or(later.first().copied());
-                tasks.extend(now.iter().map(build).chain(cases.iter().copied().map(Task::Run)));
-                pending.extend(now.iter().rev());
+                let is_only = now.len() == 1;
+                let builds = (!is_built).then_some(&state).into_iter().chain(now.iter().filter(|_| is_only));
+                tasks.extend(builds.map(build).chain(cases.iter().copied().map(Task::Run)));
+                pending.extend(now.iter().rev().map(|&child| (child, is_only)));
             }
         }
         tasks

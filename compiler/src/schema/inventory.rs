@@ -3,7 +3,7 @@
 //! Only the engine knows that `int` is `integer`, or that `a IN (1)` is `a = 1`. So schemas are
 //! compared as it reports them, whichever language made them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 /// In an order in which the items can be made.
@@ -111,6 +111,32 @@ impl Inventory {
             Some(before) => (before.facts != after.facts).then_some(Difference::Changed { before, after }),
         });
         lost.chain(others).collect()
+    }
+
+    /// How `actual` differs from this, in words. A table's parts go without saying if it is named itself.
+    pub fn describe_differences(&self, actual: &Inventory, lost: &str, added: &str) -> Vec<String> {
+        let differences = self.differences(actual);
+        let whole = |difference: &Difference<'_>| match difference {
+            Difference::Lost(item) | Difference::Added(item) => {
+                item.table.is_empty().then(|| item.name.clone())
+            }
+            Difference::Changed { .. } => None,
+        };
+        let named: HashSet<String> = differences.iter().filter_map(whole).collect();
+        let facts = |item: &Item| item.facts.join(" ").split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = differences.iter().filter_map(|difference| match difference {
+            Difference::Lost(item) | Difference::Added(item)
+                if named.contains(&item.table) || item.is_bookkeeping() =>
+            {
+                None
+            }
+            Difference::Lost(item) => Some(format!("{item} is {lost}")),
+            Difference::Added(item) => Some(format!("{item} is {added}")),
+            Difference::Changed { before, after } => {
+                Some(format!("{after} is `{}`, not `{}`", facts(after), facts(before)))
+            }
+        });
+        words.map(|line| line.replace("`public.", "`")).collect()
     }
 
     /// The SQL that makes it all, or what planc cannot make.

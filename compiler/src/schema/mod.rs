@@ -28,7 +28,9 @@ pub use fingerprint::{PREFIX as FINGERPRINT_PREFIX, canonical, fingerprint};
 pub use inventory::{Difference, Inventory, Item, ItemKind};
 pub use order::{Need, order};
 pub use read::{Mentions, Reader};
+pub(crate) use rebuild::{quoted, rebuild};
 pub use select::select;
+pub(crate) use sqlite_table::clauses;
 pub use sqlite_table::table_items;
 pub use types::signature;
 

@@ -6,13 +6,13 @@ use crate::ir::Engine;
 use crate::syntax::sql::{mentions, quote_name, quote_text, tokens};
 
 /// An inventory's name leaves most keywords bare.
-pub(super) fn quoted(name: &str) -> String {
+pub(crate) fn quoted(name: &str) -> String {
     if name.starts_with('"') { name.into() } else { quote_name(name) }
 }
 
 /// The new table has the desired form of each part. It keeps the others, its rows with their
 /// rowids, its counter, its indexes and its triggers.
-pub(super) fn rebuild(table: &str, live: &Inventory, desired: &Inventory) -> Vec<String> {
+pub(crate) fn rebuild(table: &str, live: &Inventory, desired: &Inventory) -> Vec<String> {
     let of_table = |inventory: &Inventory| {
         Inventory(inventory.0.iter().filter(|item| item.table == table).cloned().collect())
     };

@@ -10,7 +10,7 @@ const CONSTRAINTS: &[&str] = &["constraint", "primary key", "unique", "check", "
 const OTHER_CLAUSES: &[&str] = &["not null", "null", "default", "collate", "generated", "as"];
 
 /// The clauses after a column's type, each with the `CONSTRAINT name` before it.
-pub(super) fn clauses<'t>(column: &mut Cursor<'t>) -> Vec<Cursor<'t>> {
+pub(crate) fn clauses<'t>(column: &mut Cursor<'t>) -> Vec<Cursor<'t>> {
     let starts = [CONSTRAINTS, OTHER_CLAUSES].concat();
     let mut rest = *column;
     *column = rest.take({

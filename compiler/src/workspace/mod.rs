@@ -293,11 +293,19 @@ impl<'a> Workspace<'a> {
             .map(Rc::new);
         self.directories.insert(location.path.clone(), history.clone());
         let history = history?;
-        let versions = history.versions().map(|version| (version.version.into(), version.ups)).collect();
+        let ((versions, whole), Database { target, baseline, .. }) =
+            (history.deployments(self.suite), self.database()?);
+        let (name, format, allowed) =
+            (session.display(&path), history.format.name(), self.options.allowed_differences.clone());
         self.suite.directories.push(Directory {
-            name: session.display(&path),
-            format: history.format.name(),
+            name,
+            format,
             versions,
+            target,
+            baseline,
+            whole,
+            desired: None,
+            allowed,
         });
         let ups = history.ups(self.suite);
         self.rehearse(ups.into_iter().chain(history.downs().filter(|_| self.options.is_thorough)));

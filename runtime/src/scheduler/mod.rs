@@ -9,17 +9,19 @@ mod snapshots;
 mod walk;
 mod workshop;
 
+use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
-use planc_compiler::ir::Subject;
 use planc_compiler::ir::procedure::OperationKind;
+use planc_compiler::ir::{GroupId, Subject};
 use planc_compiler::plan::{CaseId, Plan, Round};
 
 use crate::engine::{self, Fault, Server};
 use crate::event::{Cause, Event, Outcome};
 use crate::stop::{Interrupt, Stop};
-use crate::{Settings, resources};
+use crate::{Settings, lock, resources};
 use walk::Walk;
 pub use workshop::Workshop;
 
@@ -31,6 +33,8 @@ struct Run<'a> {
     workshop: Option<&'a Workshop>,
     /// No further case is to start.
     is_called_off: AtomicBool,
+    /// The failures in each group that the plan orders.
+    failures: Mutex<HashMap<GroupId, usize>>,
 }
 
 /// Returns when every case has ended, and all that was made for them is gone, or in the workshop.
@@ -41,7 +45,15 @@ pub fn run(
     workshop: Option<&Workshop>,
     events: Sender<Event>,
 ) {
-    let run = Run { plan, settings, interrupt, events, workshop, is_called_off: AtomicBool::new(false) };
+    let run = Run {
+        plan,
+        settings,
+        interrupt,
+        events,
+        workshop,
+        is_called_off: AtomicBool::new(false),
+        failures: Mutex::default(),
+    };
     for (id, case) in plan.suite.cases.iter().enumerate() {
         if let (Subject::Resources(planned), false) = (&case.subject, run.is_over()) {
             run.finish(id, resources::run(planned, &case.steps));
@@ -91,7 +103,20 @@ impl Run<'_> {
         if is_hopeless || (self.settings.fail_fast && outcome.fails_the_run() && !self.settings.is_updating) {
             self.call_off();
         }
+        if let Some(group) = self.plan.suite.cases[case].role.group.filter(|_| outcome.fails_the_run()) {
+            *lock(&self.failures).entry(group).or_default() += 1;
+        }
         self.emit(Event::Finished(case, outcome));
+    }
+
+    /// Its group has reached its threshold.
+    fn is_canceled(&self, case: CaseId) -> bool {
+        let group = self.plan.suite.cases[case].role.group;
+        group.is_some_and(|group| {
+            self.plan.suite[group]
+                .threshold
+                .is_some_and(|most| lock(&self.failures).get(&group) >= Some(&most))
+        })
     }
 
     fn emit(&self, event: Event) {

@@ -101,7 +101,10 @@ impl<'a> Walk<'a> {
                         let claim = ready.get(&case).cloned().or_else(|| {
                             (isolation != Isolation::Rebuild).then(|| snapshots.claim(plan.start(case).state))
                         });
-                        if !is_alone {
+                        if self.run.is_canceled(case) {
+                            lock(&self.unfinished).remove(&case);
+                            may_reuse(plan, case).then(|| spares.leave(plan.start(case).state, None));
+                        } else if !is_alone {
                             let (walk, spares) = (&self, &spares);
                             thread::Builder::new().spawn_scoped(threads, move || {
                                 let used = walk.run_among_others(case, claim, spares);

@@ -1,0 +1,12 @@
+//! Cases that nobody wrote. They are ordinary IR, and run as any others do.
+
+mod audit;
+mod exposure;
+mod locate;
+mod mutants;
+mod reach;
+mod trials;
+
+pub(crate) use audit::audit;
+pub use mutants::Mutant;
+pub use trials::{add_surveys, add_trials};

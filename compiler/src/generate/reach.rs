@@ -1,0 +1,101 @@
+//! Which tables a case can touch. In doubt, all.
+
+use std::collections::{HashMap, HashSet};
+
+use super::mutants::bare;
+use crate::ir::{Action, Case, Engine, Suite};
+use crate::schema::{Inventory, ItemKind};
+use crate::syntax::sql::tokens;
+
+/// With these, a statement can see any table without naming it.
+const WILD: [&str; 6] = ["execute", "information_schema", "pg_", "sqlite_", "pragma", "to_reg"];
+const EVERYTHING: &str = "*";
+
+/// From each name, those that using it may lead to.
+pub struct Reach(HashMap<String, HashSet<String>>, Engine);
+
+fn names(sql: &str, engine: Engine, depth: usize, found: &mut HashSet<String>) {
+    let all = Vec::from_iter(tokens(sql, engine));
+    for (at, token) in all.iter().enumerate() {
+        token.contents().filter(|_| depth > 0).inspect(|code| names(code, engine, depth - 1, found));
+        let Some(name) = token.name().map(|name| name.to_lowercase()) else { continue };
+        let is_trigger = all.get(at + 1).is_some_and(|next| next.is_any(&["function", "procedure"]));
+        let is_wild = WILD.iter().any(|start| name.starts_with(start)) && !is_trigger && name != "pg_catalog";
+        found.insert(if is_wild { EVERYTHING.into() } else { name });
+    }
+}
+
+impl Reach {
+    pub fn new(schema: &Inventory, engine: Engine) -> Self {
+        let mut edges = HashMap::<_, HashSet<_>>::new();
+        for item in
+            schema.0.iter().filter(|item| item.kind != ItemKind::Table || item.sql.contains(" PARTITION OF "))
+        {
+            let (owner, mut used) = (
+                bare(if item.table.is_empty() { &item.name } else { &item.table }).to_lowercase(),
+                HashSet::new(),
+            );
+            names(&item.sql, engine, 3, &mut used);
+            // A change to a parent reaches its children. Rules and inheritance are only named.
+            let is_key = item.kind == ItemKind::Constraint && used.contains("references");
+            let parent = item
+                .sql
+                .to_lowercase()
+                .split_once("references")
+                .and_then(|(_, rest)| bare(rest.split_whitespace().next()?).into());
+            match item.kind {
+                _ if is_key => edges.entry(parent.unwrap_or_default()).or_default().extend([owner]),
+                ItemKind::Other => edges.entry(String::new()).or_default().extend([EVERYTHING.into()]),
+                ItemKind::Table => {
+                    used.iter()
+                        .for_each(|name| edges.entry(name.clone()).or_default().extend([owner.clone()]));
+                    edges.entry(owner).or_default().extend(used);
+                }
+                _ => edges.entry(owner).or_default().extend(used),
+            }
+        }
+        Reach(edges, engine)
+    }
+
+    /// The names that a case writes, and those that it can get to.
+    pub fn of(&self, case: &Case, suite: &Suite) -> Reached {
+        let mut direct = HashSet::from([String::new()]);
+        for step in &case.steps {
+            let scripts = if let Action::Apply(route) = &step.action {
+                Vec::from_iter(route.scripts())
+            } else {
+                Vec::new()
+            };
+            direct.extend(
+                (!matches!(
+                    step.action,
+                    Action::Sql(_) | Action::Defer(_) | Action::Log(_) | Action::Apply(_)
+                ))
+                .then(|| EVERYTHING.into()),
+            );
+            let statements = step
+                .statements()
+                .into_iter()
+                .chain(scripts.into_iter().flat_map(|script| suite.statements(script)));
+            statements.for_each(|statement| names(&statement.sql, self.1, 3, &mut direct));
+        }
+        let (mut all, mut pending) = (HashSet::new(), Vec::from_iter(&direct));
+        while let Some(name) = pending.pop() {
+            pending.extend(self.0.get(name).filter(|_| !all.contains(name)).into_iter().flatten());
+            all.insert(name.clone());
+        }
+        Reached { direct, all }
+    }
+}
+
+pub struct Reached {
+    direct: HashSet<String>,
+    all: HashSet<String>,
+}
+
+impl Reached {
+    /// `None` if the case cannot touch the table; otherwise whether it does so without naming it.
+    pub fn distance(&self, table: &str) -> Option<bool> {
+        (self.all.contains(table) || self.all.contains(EVERYTHING)).then(|| !self.direct.contains(table))
+    }
+}

@@ -1,0 +1,77 @@
+//! `planc mutate`.
+
+use crate::support::{Project, postgres, project, repository};
+
+fn example() -> Project {
+    let project = project("");
+    for file in ["schema.sql", "stock.test.hcl"] {
+        project.write(file, std::fs::read(repository().join("examples/mutate").join(file)).unwrap());
+    }
+    project
+}
+
+fn with_status(project: &Project, arguments: &str, status: &str) -> Vec<String> {
+    let report = project.planc(&format!("mutate --report json {arguments}")).json();
+    let chosen = report["mutants"].as_array().unwrap().iter().filter(|mutant| mutant["status"] == status);
+    chosen.map(|mutant| format!("{} {}", mutant["line"], mutant["change"].as_str().unwrap())).collect()
+}
+
+#[test]
+fn the_one_hole_is_found_and_can_be_closed() {
+    insta::assert_snapshot!(example().planc("mutate --verbose").transcript());
+    for engine in
+        ["sqlite", "postgres"].into_iter().filter(|engine| *engine == "sqlite" || postgres::is_installed())
+    {
+        let (project, engine) = (example(), format!("--engine {engine}"));
+        assert_eq!(with_status(&project, &engine, "missed"), ["8 change ON DELETE to NO ACTION"]);
+        let closing = r#"test "schema" "items go with their shelf" {
+  exec { sql = "INSERT INTO shelves VALUES ('a'); INSERT INTO items (shelf) VALUES ('a'); DELETE FROM shelves" }
+}"#;
+        project.write("more.test.hcl", closing);
+        project.planc(&format!("mutate {engine} --min-score 100")).expect(0, " 0 missed");
+    }
+}
+
+#[test]
+fn exit_statuses_and_reports() {
+    let project = example();
+    project.planc("mutate --min-score 100 --report html").expect(1, "<b>items</b>");
+    project.planc("mutate --only ^shelves --min-score 100").expect(0, "score 100.0%");
+    project.planc("mutate --only nothing").expect(2, "matches no object");
+    assert_eq!(with_status(&project, "--exhaustive", "caught"), with_status(&project, "", "caught"));
+    project.write("b.test.hcl", "test \"schema\" \"b\" {\n  assert { sql = \"SELECT 0\" }\n}");
+    project.planc("mutate").expect(2, "must pass as it is");
+}
+
+#[test]
+fn cases_reach_objects_through_views_triggers_and_policies() {
+    let project = project(
+        r#"//- schema.sql
+CREATE TABLE t (a int);
+CREATE TABLE log (a int CHECK (a < 9));
+CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (NEW.a); RETURN NEW; END';
+CREATE TRIGGER note AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note();
+CREATE VIEW v AS SELECT a FROM t WHERE a > 1;
+CREATE UNIQUE INDEX once ON t (a) WHERE a >= 5;
+CREATE TABLE private AS SELECT 1 AS a UNION SELECT 2;
+ALTER TABLE private ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON private USING (a = 1);
+//- a.test.hcl
+test "schema" "a" {
+  catch { sql = "INSERT INTO v VALUES (9)" }
+  exec { sql = "INSERT INTO v VALUES (1)" }
+  assert { sql = "SELECT count(*) = 0 FROM v" }
+}
+test "schema" "b" {
+  exec { sql = "CREATE ROLE r; GRANT SELECT ON private TO r; SET ROLE r" }
+  assert { sql = "SELECT count(*) = 1 FROM private" }
+}
+"#,
+    );
+    if postgres::is_installed() {
+        assert_eq!(
+            with_status(&project, "--engine postgres", "missed"),
+            ["6 drop UNIQUE", "6 shift `>=` to `>`"]
+        );
+    }
+}
