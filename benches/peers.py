@@ -101,7 +101,8 @@ def contenders(args: argparse.Namespace, scratch: Path, jobs: int) -> dict[str, 
         build("bench_tap", schema + "CREATE EXTENSION pgtap").close()
         parts = psycopg.conninfo.conninfo_to_dict(args.url, dbname="bench_tap")
         where = {"PG" + key.replace("dbname", "database").upper(): str(value) for key, value in parts.items()}
-        call("pg_prove", "--jobs", jobs, *sorted((pg / "pgtap").glob("*")), **where)
+        # Its files share sequences, so they fail if they run side by side.
+        call("pg_prove", *sorted((pg / "pgtap").glob("*")), **where)
         server.drop("bench_tap")
 
     def clones() -> float:

@@ -352,6 +352,14 @@ impl Input {
     }
 
     pub fn accept_formats(&self, formats: &[Format]) -> std::io::Result<()> {
+        const INPUTS: [&str; 10] = ["hcl", "sql", "yaml", "yml", "toml", "iac", "go", "dbml", "sum", "lock"];
+        let files = Vec::from_iter(self.report.iter().filter_map(|report| report.file.as_ref()));
+        let is_input = |file: &&&PathBuf| {
+            file.exists()
+                && file
+                    .extension()
+                    .is_some_and(|end| INPUTS.iter().any(|known| end.eq_ignore_ascii_case(known)))
+        };
         let refusal = match self
             .report
             .iter()
@@ -362,6 +370,15 @@ impl Input {
             None if self.report.iter().filter(|report| report.file.is_none()).count() > 1 => {
                 "only one report can go to stdout; give the others a file, as in `--report junit=report.xml`"
                     .into()
+            }
+            None if let Some(file) = files.iter().find(is_input) => {
+                format!("a report would overwrite `{}`", file.display())
+            }
+            None if std::collections::BTreeSet::from_iter(&files).len() < files.len() => {
+                "two reports name one file".into()
+            }
+            None if self.watch && !files.is_empty() => {
+                "`--watch` runs only some of the cases, so it writes no report file".into()
             }
             None => return Ok(()),
         };

@@ -74,7 +74,7 @@ fn check(input: &Input, base: Option<&str>, memory: &mut Memory) -> io::Result<E
     let mut compiled = planc_compiler::check(&disk, &options);
     memory.note(&compiled.sources);
     if let Some(name) = base {
-        let [fork, tip] = git::fork_and_tip(&disk, name)?;
+        let [fork, tip] = git::fork_and_tip(&disk, name, &compiled.output.directories)?;
         planc_compiler::compare_with_base(&mut compiled, &fork, &tip, name, &options);
     }
     let has_no_verdict = compiled.errors().any(|error| matches!(error.code, Code::Usage | Code::NoCases));

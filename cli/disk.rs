@@ -57,7 +57,7 @@ impl Host for Disk {
             .git_global(false)
             .require_git(is_in_repository)
             .parents(is_in_repository)
-            .filter_entry(|entry| ![".git", "node_modules"].iter().any(|name| entry.file_name() == *name))
+            .filter_entry(|entry| !is_generated(entry))
             .sort_by_file_name(Ord::cmp)
             .build();
         let mut files = Vec::new();
@@ -81,6 +81,13 @@ impl Host for Disk {
     fn print(&self, text: &str) {
         writeln!(io::stderr(), "{}", secret::redact(text)).ok();
     }
+}
+
+/// What tools download or build may hold copies of anybody's tests.
+fn is_generated(entry: &ignore::DirEntry) -> bool {
+    let is_marked = || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| entry.path().join(mark).exists());
+    let is_named = [".git", ".terraform", "node_modules"].iter().any(|name| entry.file_name() == *name);
+    entry.depth() > 0 && (is_named || entry.file_type().is_some_and(|kind| kind.is_dir()) && is_marked())
 }
 
 /// Replaces a file in one step, so that a failure leaves it as it was. A link stays a link.

@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use planc_compiler::host::{Host, PathKind};
+use planc_compiler::host::{Host, PathKind, resolve};
+use planc_compiler::ir::Directory;
 
 use crate::disk::Disk;
 
@@ -36,8 +37,21 @@ fn text(arguments: &[&str]) -> io::Result<String> {
 }
 
 /// Where the work parted from a ref, and the ref itself. A shallow clone may know only the latter.
-pub fn fork_and_tip<'a>(disk: &'a Disk, name: &str) -> io::Result<[Commit<'a>; 2]> {
+pub fn fork_and_tip<'a>(
+    disk: &'a Disk,
+    name: &str,
+    directories: &[Directory],
+) -> io::Result<[Commit<'a>; 2]> {
     let root = PathBuf::from(text(&["rev-parse", "--show-toplevel"])?);
+    let is_elsewhere = |directory: &&Directory| {
+        let path = resolve(disk.current_folder(), &directory.name);
+        !path.starts_with(&root) || path.canonicalize().is_ok_and(|real| real != path)
+    };
+    if let Some(Directory { name, .. }) = directories.iter().find(is_elsewhere) {
+        return Err(io::Error::other(format!(
+            "`--base`: `{name}` is a link, or lies outside this repository; name the real folder, from its own"
+        )));
+    }
     let tip = text(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])
         .map_err(|_| io::Error::other(format!("`--base`: git knows no commit `{name}`")))?;
     let fork = text(&["merge-base", &tip, "HEAD"]).unwrap_or(tip.clone());

@@ -8,6 +8,7 @@ use planc_compiler::golden::{self, Files, Golden};
 use planc_compiler::ir::{Expectation, Step};
 use planc_compiler::plan::CaseId;
 use planc_compiler::source::{FileId, Sources, Span, Spanned};
+use planc_runtime::Interrupt;
 use planc_stdlib::visible::Mismatch;
 
 use crate::disk;
@@ -27,13 +28,13 @@ struct Change {
     edits: Result<Vec<Spanned<String>>, String>,
 }
 
-pub fn revise(results: &mut Results<'_>, mode: Mode) -> io::Result<()> {
+pub fn revise(results: &mut Results<'_>, mode: Mode, interrupt: &Interrupt) -> io::Result<()> {
     let mut changes = gather(results);
     let count = changes.iter().filter(|change| change.edits.is_ok()).count();
     for (at, change) in
         changes.iter_mut().filter(|change| change.edits.is_ok() && mode == Mode::Review).enumerate()
     {
-        if let Some(refusal) = ask(results, change, &format!("{}/{count}", at + 1))? {
+        if let Some(refusal) = ask(results, change, &format!("{}/{count}", at + 1), interrupt)? {
             change.edits = Err(refusal.into());
         }
     }
@@ -116,7 +117,12 @@ fn rewrite(sources: &Sources, file: FileId, edits: &mut [&Spanned<String>]) -> i
 }
 
 /// `None` if the change is accepted.
-fn ask(results: &Results<'_>, change: &Change, progress: &str) -> io::Result<Option<&'static str>> {
+fn ask(
+    results: &Results<'_>,
+    change: &Change,
+    progress: &str,
+    interrupt: &Interrupt,
+) -> io::Result<Option<&'static str>> {
     let (mut out, sources) = (anstream::stderr(), results.sources);
     let listing = |files: &Files| {
         String::from_iter(files.iter().map(|(file, bytes)| {
@@ -147,7 +153,15 @@ fn ask(results: &Results<'_>, change: &Change, progress: &str) -> io::Result<Opt
     }
     loop {
         write!(out, "(a)ccept, (r)eject or (s)kip? ")?;
-        let answer = io::stdin().lines().next().transpose()?;
+        // Reading cannot be interrupted, so another thread waits for it.
+        let reader = std::thread::spawn(|| io::stdin().lines().next().transpose());
+        while !reader.is_finished() {
+            if interrupt.is_raised() {
+                return Err(io::Error::other("interrupted, so nothing was written"));
+            }
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        let answer = reader.join().unwrap_or(Ok(None))?;
         match answer.as_deref().map(|answer| answer.trim().to_lowercase()).as_deref() {
             Some("a" | "accept") => return Ok(None),
             Some("r" | "reject") => return Ok(Some("the change was rejected")),

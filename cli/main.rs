@@ -28,7 +28,7 @@ enum Exit {
     Trouble = 2,
 }
 
-/// The compiler makes many small values, on which the system's allocator spends a quarter of its time.
+/// The compiler makes many small values, and SQLite a database for each case. Both are slow with the system's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -123,6 +123,9 @@ fn pass(
             .map(|()| Exit::Success);
     }
     memory.iter_mut().for_each(|memory| memory.narrow(&mut suite));
+    if memory.is_some() && suite.cases.is_empty() {
+        return Ok(Exit::Success);
+    }
     let (settings, isolation) =
         (arguments.settings(&suite.preferences), arguments.isolation.get(&suite.preferences));
     let plan = plan::lower(suite, isolation);
@@ -135,7 +138,7 @@ fn pass(
     drop(live);
     results.is_interrupted = interrupt.is_raised();
     if let Some(mode) = arguments.golden().filter(|_| !results.is_interrupted) {
-        golden::revise(&mut results, mode)?;
+        golden::revise(&mut results, mode, interrupt)?;
     }
     memory.iter_mut().for_each(|memory| memory.learn(&results));
     report::deliver(input, |format, out| match format {

@@ -49,8 +49,26 @@ pub fn compare_with_base(
     name: &str,
     options: &Options,
 ) {
-    let [then, latest] = [fork, tip]
-        .map(|host| migrations(&crate::compile(host, &Options { is_thorough: true, ..options.clone() })));
+    // The base may have had other settings, so it is also asked for each directory by name.
+    let named = Vec::from_iter(
+        compiled
+            .output
+            .directories
+            .iter()
+            .map(|directory| Options { paths: vec![directory.name.clone().into()], ..Options::default() }),
+    );
+    let [then, latest] = [fork, tip].map(|host| {
+        let read = |options: &Options| {
+            migrations(&crate::compile(host, &Options { is_thorough: true, ..options.clone() }))
+        };
+        let mut found = read(options);
+        for options in &named {
+            if found.keys().all(|(directory, _)| options.paths != [std::path::Path::new(directory)]) {
+                found.extend(read(options));
+            }
+        }
+        found
+    });
     let now = migrations(compiled);
     let mut newest: BTreeMap<&String, &String> = BTreeMap::new();
     for (directory, version) in latest.keys() {

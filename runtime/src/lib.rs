@@ -13,8 +13,10 @@ mod process;
 mod requests;
 mod resources;
 mod scheduler;
+mod scratch;
 mod script;
 mod stop;
+mod watchdog;
 
 use std::num::NonZeroUsize;
 use std::time::Duration;

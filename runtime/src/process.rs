@@ -16,6 +16,7 @@ use nix::unistd::{AccessFlags, Pid, access, getpgid};
 
 use crate::engine::Fault;
 use crate::stop::{POLL, Stop};
+use crate::watchdog::Watched;
 
 /// The most that is kept of each of a program's outputs.
 pub const MAX_OUTPUT: usize = 16 << 20;
@@ -27,6 +28,7 @@ pub struct Group {
     leader: Child,
     /// Still open after the leader ends, so that a server it started can go on writing.
     pipes: Vec<Pipe>,
+    _watched: Watched,
 }
 
 pub struct Finished {
@@ -50,6 +52,7 @@ impl Group {
     }
 
     pub fn spawn_reading(command: &mut Command, input: Stdio) -> io::Result<Group> {
+        Watched::get_ready();
         let mut leader =
             command.process_group(0).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let ends = leader
@@ -61,7 +64,7 @@ impl Group {
         let pipes = ends
             .map(|end| Pipe { file: end.into(), kept: Vec::new(), is_cut: false, is_open: true })
             .collect();
-        let group = Group { leader, pipes };
+        let group = Group { _watched: Watched::group(leader.id()), leader, pipes };
         for pipe in &group.pipes {
             fcntl(&pipe.file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         }

@@ -36,6 +36,7 @@ fn reports_keep_what_they_are_given_as_text() {
     assert!(project.read("out/a.txt").lines().all(|line| !line.trim_start().starts_with("::")));
     project.planc("run --report junit=schema.sql/a.xml").expect(2, "cannot write the report");
     project.planc("run --report junit --report json").expect(2, "only one report");
+    project.planc("run --report junit=schema.sql").expect(2, "would overwrite");
     project.planc("run --report sarif").expect(2, "no `--report sarif`");
 }
 

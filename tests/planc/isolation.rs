@@ -62,6 +62,7 @@ const POSTGRES: &[&str] = &[
     "INSERT INTO log VALUES (1) / SELECT pg_stat_force_next_flush() / SELECT pg_stat_reset()",
     "BEGIN / !PREPARE TRANSACTION 'x'",
     "SELECT hides_ddl()",
+    "!SHOW plpgsql.variable_conflict / DO 'BEGIN END'",
     "SELECT 1 AS n INTO made",
     "?UPDATE filled SET n = n + 1 RETURNING n = 2",
     "?INSERT INTO spy DEFAULT VALUES RETURNING n = 0",

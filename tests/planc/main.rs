@@ -8,6 +8,8 @@ mod commands;
 mod config;
 mod daily;
 mod docs;
+mod everyday;
+mod faults;
 mod formats;
 mod golden;
 mod ick;

@@ -112,5 +112,8 @@ fn a_private_server_does_not_outlive_a_killed_run() {
     project.command("run --engine postgres").output().unwrap();
     let written = project.read("pid");
     let (pid, folder) = written.trim().split_once('\n').unwrap();
-    wait_for(|| !is_running(pid) && !std::path::Path::new(folder).exists());
+    wait_for(|| !is_running(pid));
+    project.write("a.test.hcl", "test \"migrate\" \"a\" {}");
+    project.planc("run").expect(0, "1 passed");
+    assert!(!std::path::Path::new(folder).exists());
 }

@@ -91,6 +91,10 @@ fn scalar(
     if whole[..start].rsplit('\n').next().is_none_or(|before| before.trim().is_empty()) {
         return Err("it is a block of lines");
     }
+    let properties = whole[..start].rsplit([':', '\n']).next().unwrap_or_default();
+    if properties.contains(['&', '!']) || whole[start..].starts_with(['&', '*', '!']) {
+        return Err("it has an anchor or a tag");
+    }
     let written = LITERAL.find(&whole[start..]).map(|quoted| quoted.as_str());
     let is_plain = text.starts_with(char::is_alphanumeric)
         && text.chars().all(|letter| letter.is_alphanumeric() || "._-".contains(letter))

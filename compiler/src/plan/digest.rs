@@ -62,6 +62,8 @@ impl<'a> Digests<'a> {
             Some((action, placeless(&step.expectation)))
         };
         let steps = case.steps.iter().map(step).collect::<Option<Vec<_>>>()?;
-        self.suite.borrowed.is_none().then(|| digest((&case.name, case.is_skipped, subject, steps)))
+        self.suite.borrowed.is_none().then(|| {
+            digest((placeless(&self.suite.preferences), &case.name, case.is_skipped, subject, steps))
+        })
     }
 }

@@ -26,7 +26,7 @@ pub enum Reuse {
 const VERBS: &str = "select insert update delete merge with values table ( call do begin start commit end rollback abort savepoint release set reset show lock";
 const HAZARDS: &str = "ctid xmin xmax cmin cmax log_cnt tablesample track_counts prepare explain analyze analyse vacuum reindex listen load query_to_xml plpython3u plperl plperlu pltcl plv8";
 const HAZARD_PREFIXES: [&str; 4] = ["pg_", "txid_", "lo_", "dblink"];
-const HARMLESS_PREFIXES: &str = "pg_catalog pg_temp pg_typeof pg_advisory pg_try_advisory pg_trigger_depth pg_sleep pg_has_role pg_notify pg_get_serial pg_trgm";
+const HARMLESS_PREFIXES: &str = "pg_catalog pg_temp pg_typeof pg_advisory pg_try_advisory pg_trigger_depth pg_sleep pg_has_role pg_notify pg_get_serial";
 /// These keep nothing in a session, and write nothing through another.
 const EXTENSIONS: &str = "btree_gin btree_gist citext cube fuzzystrmatch hstore intarray ltree moddatetime pg_trgm pgcrypto plpgsql postgis unaccent uuid-ossp vector";
 /// Strings are read as code, so deep.
@@ -49,6 +49,12 @@ fn scan(all: &[Token<'_>], depth: usize, names: &mut BTreeSet<String>) -> Reuse 
         let is_hazard = match name.as_str() {
             "execute" => !next(1, &["function", "procedure", "on"]),
             "language" => next(1, &["c", "internal"]),
+            // An extension's settings are there once any case has loaded it.
+            _ if is_among(EXTENSIONS, &name) => next(1, &["."]),
+            "current_setting" => {
+                !(all.get(at + 2).is_some_and(|setting| setting.kind == Kind::String)
+                    && next(3, &[",", ")", ":"]))
+            }
             "set_config" => {
                 !(all.get(at + 2).is_some_and(|setting| setting.kind == Kind::String) && next(3, &[","]))
             }
@@ -106,8 +112,10 @@ fn demands(suite: &Suite, scripts: impl Iterator<Item = crate::ir::ScriptId>) ->
                 && !names.contains("alter")
                 && (whole.is_at("do") || names.contains("set_config")) =>
             {
-                continue;
+                demand = Reuse::Reset;
+                vec![String::new()]
             }
+            () if whole.is_at("create schema") => vec![String::new()],
             () if whole.is_at("create extension") => {
                 let unknown = name_after(&["extension"]).into_iter().find(|name| !is_among(EXTENSIONS, name));
                 demand = unknown.map_or(Reuse::Reset, |name| {

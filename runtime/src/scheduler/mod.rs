@@ -54,6 +54,7 @@ pub fn run(
         is_called_off: AtomicBool::new(false),
         failures: Mutex::default(),
     };
+    crate::scratch::sweep(&std::env::temp_dir());
     for (id, case) in plan.suite.cases.iter().enumerate() {
         if let (Subject::Resources(planned), false) = (&case.subject, run.is_over()) {
             run.finish(id, resources::run(planned, &case.steps));

@@ -31,6 +31,10 @@ impl Spares {
         lock(&self.0).get_mut(&state)?.1.pop()
     }
 
+    pub fn take_all(&self) -> Databases {
+        lock(&self.0).values_mut().flat_map(|(_, free)| free.drain(..)).collect()
+    }
+
     /// Notes that a case has ended, and gives the databases that no case will need.
     pub fn leave(&self, state: StateId, clean: Option<Box<dyn Database>>) -> Databases {
         let mut states = lock(&self.0);

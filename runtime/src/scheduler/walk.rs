@@ -215,6 +215,12 @@ impl<'a> Walk<'a> {
 
     fn run_among_others(&self, case: CaseId, claim: Option<Claim>, spares: &Spares) -> Used {
         let (plan, mut used) = (self.run.plan, Used::new());
+        // It would see their sessions.
+        if plan.suite.cases[case].steps.iter().flat_map(|step| step.statements()).any(|statement| {
+            ["pg_stat_activity", "pg_locks"].iter().any(|view| statement.sql.to_lowercase().contains(view))
+        }) {
+            drop(spares.take_all());
+        }
         let reusable = claim.as_ref().filter(|_| may_reuse(plan, case) && !self.run.settings.keeps_failures);
         let (outcome, is_surprised) = match reusable
             .map_or(Err(None), |claim| self.attempt_reusing(case, claim, spares, &mut used))

@@ -32,8 +32,8 @@ pub struct Cluster {
     pub claims: Mutex<Claims>,
     /// The databases that could not be dropped.
     pub undropped: Mutex<Vec<String>>,
-    /// Starts the name of each database of this run.
-    prefix: String,
+    /// Starts the name of each database of this run, and names planc's own sessions.
+    pub prefix: String,
     count: AtomicU64,
     idle: Mutex<Vec<Client>>,
     /// Last, so that it outlives the sessions.
@@ -98,7 +98,7 @@ impl Cluster {
     /// A session that the settings of a URL, a role or a database do not hinder.
     pub fn connect_admin(&self, address: &Address, stop: &Stop) -> Result<Client, Fault> {
         let own = [
-            ("application_name", "planc"),
+            ("application_name", self.prefix.as_str()),
             ("search_path", "pg_catalog"),
             ("statement_timeout", "0"),
             ("lock_timeout", "0"),
@@ -163,16 +163,22 @@ impl Cluster {
         Ok(made.filter(|made| self.is_private() || lock(&self.claims).covers(made)).collect())
     }
 
+    pub fn remove(self: &Arc<Self>, made: &Made) -> Result<(), Fault> {
+        let drop = || self.admin("drop it", &format!("DROP {made}")).map(drop);
+        drop().or_else(|fault| {
+            let Made::Role(name) = made else { return Err(fault) };
+            // From an empty database, this reaches only privileges on what all databases share.
+            PostgresDatabase::create(self)?
+                .admin(&format!("DROP OWNED BY {}", quote_name(name)))
+                .and_then(|()| drop())
+        })
+    }
+
     pub fn restore(self: &Arc<Self>, before: &Census) -> Result<bool, Fault> {
         // One role's grant to another can hold up its drop until the second pass.
         for _ in 0..2 {
             for made in self.made_since(before)? {
-                let drop = || self.admin("drop it", &format!("DROP {made}"));
-                if let (Err(_), Made::Role(name)) = (drop(), &made) {
-                    // From an empty database, this reaches only privileges on what all databases share.
-                    let revoke = format!("DROP OWNED BY {}", quote_name(name));
-                    PostgresDatabase::create(self)?.admin(&revoke).and_then(|()| drop()).ok();
-                }
+                self.remove(&made).ok();
             }
             if self.census()? == *before {
                 return Ok(true);

@@ -285,6 +285,8 @@ impl Database for PostgresDatabase {
     }
 
     fn keep(&mut self) -> Result<String, Fault> {
+        // Under its own name, the next run would take it for abandoned.
+        (!self.is_borrowed).then(|| self.rename(self.name.replace("planc_", "planc_kept_"))).transpose()?;
         let mut url = Url::parse(&self.url()).unwrap_or_default();
         url.set_user(&self.cluster.address.user, None);
         let ending = self.cluster.process.as_ref().map(|process| process.keep(&self.name));

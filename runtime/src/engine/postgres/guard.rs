@@ -47,6 +47,7 @@ pub fn admit(cluster: &Cluster, change: &ServerChange) -> Result<(), Fault> {
         let mut claims = lock(&cluster.claims);
         if is_free && change.makes {
             claims.named.insert(made.clone());
+            super::remains::record(cluster, claims.named.iter());
         }
         if is_free || change.makes || claims.covers(&made) {
             return Ok(());

@@ -8,6 +8,7 @@ mod database;
 mod guard;
 mod inventory;
 mod private;
+mod remains;
 mod reuse;
 mod tls;
 
@@ -87,6 +88,10 @@ impl Server for Postgres {
                 self.take_lock(interrupt).map_err(|fault| fault.while_trying("lock the server's roles"))?,
             );
         }
+        if !self.cluster.is_private() {
+            remains::sweep(&self.cluster);
+            changes_server.then(|| remains::open_ledger(&self.cluster)).transpose()?;
+        }
         lock(&self.cluster.claims).reset(self.census()?);
         Ok(())
     }
@@ -99,7 +104,7 @@ impl Server for Postgres {
         } else {
             self.cluster.made_since(&before)?
         };
-        *lock(&self.lock_holder) = None;
+        lock(&self.lock_holder).take().map(|_holder| remains::close_ledger(&self.cluster)).transpose()?;
         let left: Vec<String> =
             left.iter().map(ToString::to_string).chain(lock(&self.cluster.undropped).drain(..)).collect();
         if !left.is_empty() && !self.cluster.is_private() {

@@ -13,10 +13,10 @@ use planc_compiler::schema::{Inventory, Item, ItemKind, table_items};
 use planc_compiler::syntax::sql::{Cursor, normal_name, tokens};
 use rusqlite::OpenFlags;
 use rusqlite::backup::Backup;
-use tempfile::TempDir;
 
 use super::{Access, Connection, Database, Fault, Server, User};
 use crate::lock;
+use crate::scratch::Scratch;
 use crate::stop::Stop;
 use connection::SqliteConnection;
 
@@ -33,7 +33,7 @@ struct SqliteDatabase {
     keeper: Mutex<rusqlite::Connection>,
     /// What opens it: a path, or the URI of the memory.
     name: String,
-    folder: Option<TempDir>,
+    folder: Option<Scratch>,
     pragmas: Arc<Settings>,
 }
 
@@ -49,7 +49,7 @@ impl Server for Sqlite {
     }
 
     fn create(&self) -> Result<Box<dyn Database>, Fault> {
-        let folder = self.is_on_disk.then(|| TempDir::with_prefix("planc-")).transpose()?;
+        let folder = self.is_on_disk.then(Scratch::new).transpose()?;
         Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), folder)?))
     }
 
@@ -69,7 +69,7 @@ impl Server for Sqlite {
 }
 
 impl SqliteDatabase {
-    fn new(pragmas: Arc<Settings>, folder: Option<TempDir>) -> Result<Self, Fault> {
+    fn new(pragmas: Arc<Settings>, folder: Option<Scratch>) -> Result<Self, Fault> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let name = match &folder {
             Some(folder) => folder.path().join("test.db").display().to_string(),
@@ -85,7 +85,7 @@ impl SqliteDatabase {
         id.map_err(|error| Fault::from(error).while_trying("read the database"))
     }
 
-    fn copy(&self, folder: Option<TempDir>) -> Result<Self, Fault> {
+    fn copy(&self, folder: Option<Scratch>) -> Result<Self, Fault> {
         let copy = SqliteDatabase::new(self.pragmas.clone(), folder)?;
         let copied = (|| {
             let (source, mut target) = (lock(&self.keeper), lock(&copy.keeper));
@@ -113,8 +113,8 @@ impl Database for SqliteDatabase {
             && (user == (User::Case { shares_its_url: true })
                 || Iterator::find(&mut statements, names_a_file).is_some())
         {
-            let folder = TempDir::with_prefix("planc-")
-                .map_err(|error| Fault::from(error).while_trying("make a temporary folder"))?;
+            let folder =
+                Scratch::new().map_err(|error| Fault::from(error).while_trying("make a temporary folder"))?;
             *self = self.copy(Some(folder))?;
         }
         Ok(())
@@ -167,13 +167,13 @@ ORDER BY instr('table index view trigger', s.type), s.rowid";
     }
 
     fn fork(&self) -> Result<Box<dyn Database>, Fault> {
-        let folder = self.folder.as_ref().map(|_| TempDir::with_prefix("planc-")).transpose()?;
+        let folder = self.folder.as_ref().map(|_| Scratch::new()).transpose()?;
         Ok(Box::new(self.copy(folder)?))
     }
 
     fn keep(&mut self) -> Result<String, Fault> {
-        let mut folder = TempDir::with_prefix("planc-kept-")?;
-        folder.disable_cleanup(true);
+        let mut folder = Scratch::new()?;
+        folder.keep();
         Ok(format!("sqlite3 {}", super::shell_word(&self.copy(Some(folder))?.name)))
     }
 

@@ -12,11 +12,13 @@ use crate::engine::postgres::cluster::random_hex;
 use crate::engine::{Fault, shell_word};
 use crate::process::output_of;
 use crate::stop::{Interrupt, Stop};
+use crate::watchdog::Watched;
 
 pub struct Container {
     pub description: String,
     name: String,
     is_kept: AtomicBool,
+    _watched: Watched,
 }
 
 impl Container {
@@ -47,10 +49,12 @@ fn launch(image: &Image, stop: &Stop) -> Result<(Address, Container), Fault> {
     let image_name = resolve(image, stop)?;
     let password = Secret::new(random_hex()?);
     // Named first, so that it is removed even if `docker run` is interrupted.
+    let name = format!("planc-{}", random_hex()?);
     let container = Container {
-        is_kept: false.into(),
         description: format!("Docker, {image_name}"),
-        name: format!("planc-{}", random_hex()?),
+        is_kept: false.into(),
+        _watched: Watched::container(&name),
+        name,
     };
     let mut run = docker([
         "run",

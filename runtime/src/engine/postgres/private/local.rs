@@ -11,14 +11,15 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, Uid, User};
 use planc_compiler::ir::{Address, SslMode, Tls};
-use tempfile::TempDir;
 
 use super::binaries::Binaries;
 use super::cache::{cache_entry, copy_folder, store};
 use super::{ADMIN_DATABASE, TUNING, wait_until_ready};
 use crate::engine::{Fault, shell_word};
 use crate::process;
+use crate::scratch::Scratch;
 use crate::stop::Stop;
+use crate::watchdog::Watched;
 
 /// The first that the machine has is used. Docker's image sorts as the first does, and ICU nearly so.
 const LOCALES: [&[&str]; 4] = [
@@ -34,8 +35,8 @@ const AUTHENTICATION: &str = "local all postgres peer map=planc\nlocal all all s
 pub struct Server {
     pub description: String,
     child: Child,
-    watchdog: Option<Child>,
-    folder: TempDir,
+    _watched: Watched,
+    folder: Scratch,
     is_kept: AtomicBool,
 }
 
@@ -43,7 +44,7 @@ impl Server {
     pub fn keep(&self) -> String {
         self.is_kept.store(true, Ordering::Relaxed);
         format!(
-            "kill -QUIT {} && rm -r {}",
+            "kill -QUIT {}; sleep 1; rm -r {}",
             self.child.id(),
             shell_word(&self.folder.path().to_string_lossy())
         )
@@ -69,10 +70,9 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
         .is_root()
         .then(|| stand_in().ok_or(Fault::Broken("there is no user `postgres` or `nobody`".into())))
         .transpose()?;
-    let folder = tempfile::Builder::new()
-        .prefix("planc-")
-        .permissions(fs::Permissions::from_mode(0o700))
-        .tempdir_in(scratch(owner.is_some()))?;
+    let parent = scratch(owner.is_some());
+    crate::scratch::sweep(&parent);
+    let folder = Scratch::new_in(&parent)?;
     let (home, data) = (folder.path(), folder.path().join("data"));
     chown(home, owner.as_ref().map(|owner| owner.uid.as_raw()), None)?;
     let command = |program: &str| {
@@ -123,6 +123,7 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
         .stderr(File::create(&log)?)
         .spawn()?;
 
+    let watched = Watched::server(child.id());
     let address = Address {
         host: home.display().to_string(),
         port: 5432,
@@ -137,36 +138,16 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
     let mut server = Server {
         description: format!("private{}", substitute.unwrap_or_default()),
         child,
-        watchdog: None,
+        _watched: watched,
         is_kept: false.into(),
         folder,
     };
-    server.watchdog = Some(watchdog(&server)?);
     let is_ready = wait_until_ready(&address, stop, Duration::from_millis(4), || {
         server.child.try_wait().ok()?.map(|_| fs::read_to_string(&log).unwrap_or_default().trim().to_owned())
     });
     // If the cache is to blame, the next run is rid of it.
     is_ready.inspect_err(|_| drop(cached.map(fs::remove_dir_all)))?;
     Ok((address, server))
-}
-
-/// A process that outlives planc if planc is killed, and then does what dropping the server would
-/// have. It learns of that by the end of its input.
-fn watchdog(server: &Server) -> std::io::Result<Child> {
-    let mut shell = Command::new("/bin/sh");
-    shell.args([
-        "-c",
-        r#"read _; kill -QUIT "$1"; sleep 1; rm -rf "$2""#,
-        "planc-watchdog",
-        &server.child.id().to_string(),
-    ]);
-    shell
-        .arg(server.folder.path())
-        .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
 }
 
 /// The temporary folder, unless a socket's path would not fit in it or another user cannot reach it.
@@ -186,11 +167,9 @@ fn scratch(is_for_another_user: bool) -> PathBuf {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if let Some(watchdog) = &mut self.watchdog {
-            watchdog.kill().and_then(|()| watchdog.wait()).ok();
-        }
-        self.folder.disable_cleanup(*self.is_kept.get_mut());
-        if let (Ok(None), false) = (self.child.try_wait(), *self.is_kept.get_mut()) {
+        if *self.is_kept.get_mut() {
+            self.folder.keep();
+        } else if let Ok(None) = self.child.try_wait() {
             // An immediate shutdown: it saves nothing, and waits for its children.
             kill(Pid::from_raw(self.child.id() as i32), Signal::SIGQUIT).ok();
             self.child.wait().ok();
