@@ -20,7 +20,20 @@ fn deeds(statement: &Statement, engine: Engine) -> Vec<(String, Deed)> {
     let all = Vec::from_iter(tokens(&statement.sql, engine));
     let mut rest = Cursor::new(&all, engine);
     let table = |rest: &mut Cursor<'_>| {
-        while rest.eat_any(&["if not exists", "if exists", "only", "table"]).is_some() {}
+        while rest
+            .eat_any(&[
+                "if not exists",
+                "if exists",
+                "only",
+                "table",
+                "or ignore",
+                "or replace",
+                "or abort",
+                "or fail",
+                "or rollback",
+            ])
+            .is_some()
+        {}
         rest.qualified().map(|name| name.last.name)
     };
     if rest.is_at("with") {

@@ -13,9 +13,15 @@ pub struct Locator<'a>(HashMap<String, Vec<&'a Statement>>, Engine);
 
 impl<'a> Locator<'a> {
     pub fn new(statements: impl Iterator<Item = &'a Statement>, engine: Engine) -> Self {
-        let mut index = HashMap::<_, Vec<_>>::new();
+        let mut index = HashMap::<String, Vec<&Statement>>::new();
         for statement in statements {
             let all = Vec::from_iter(tokens(&statement.sql, engine));
+            let mut renaming = Cursor::new(&all, engine);
+            let old = renaming.until(&["rename to"]).names().last();
+            if let Some((old, new)) = old.zip(renaming.names().last()) {
+                let earlier = index.get(&old).cloned().unwrap_or_default();
+                index.insert(new, earlier);
+            }
             let head = Cursor::new(&all, engine).until(&["(", "as", "add", "begin"]);
             head.names()
                 .filter(|_| head.is_at_any(&["create", "alter"]))
@@ -25,7 +31,7 @@ impl<'a> Locator<'a> {
     }
 
     /// The part of a statement that has the most in common with the item; of equals, the last.
-    pub fn find(&self, item: &Item, table: &str) -> Option<Span> {
+    pub fn find(&self, item: &Item, table: &str, change: &str) -> Option<Span> {
         let (name, engine) = (bare(&item.name), self.1);
         let words = Vec::from_iter(
             Cursor::new(&Vec::from_iter(tokens(item.facts.first().unwrap_or(&item.sql), engine)), engine)
@@ -36,14 +42,15 @@ impl<'a> Locator<'a> {
         for statement in self.0.get(&bare(table))? {
             let all = Vec::from_iter(tokens(&statement.sql, engine));
             let (whole, mut body) = (Cursor::new(&all, engine), Cursor::new(&all, engine));
-            let parts = match body.until(&["(", "add", "alter column"]).has("table") {
+            body.take(1);
+            let parts = match body.until(&["(", "add", "alter"]).has("table") {
                 true if is_part => Vec::from_iter(body.group().unwrap_or(body).items()),
                 false if is_part => continue,
                 _ => vec![whole],
             };
             for mut part in parts {
                 let (names, start) = (Vec::from_iter(part.names()), part.tokens.first()?.range());
-                part.eat_any(&["add column if not exists", "add column", "alter column", "add"]);
+                part.eat_any(&["add column if not exists", "add column", "alter column", "alter", "add"]);
                 let is_named = if item.kind == ItemKind::Column {
                     part.names().next() == Some(name.clone())
                 } else {
@@ -51,6 +58,11 @@ impl<'a> Locator<'a> {
                 };
                 let shared =
                     words.iter().filter(|word| item.kind != ItemKind::Column && names.contains(word)).count();
+                let shared = shared
+                    + usize::from(
+                        item.kind == ItemKind::Column
+                            && part.has(&change.trim_start_matches("drop ").to_lowercase()),
+                    );
                 best = best.max(Some((is_named, shared, statement.sql.span_of(start))));
             }
         }

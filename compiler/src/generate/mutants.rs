@@ -115,7 +115,9 @@ pub(super) fn mutations<'a>(item: &'a Item, schema: &Inventory, engine: Engine) 
                 .0
                 .iter()
                 .find(|key| key.kind == ItemKind::PrimaryKey && key.table == item.table)
-                .filter(|key| mentions(&key.facts[0], &bare(name)));
+                .filter(|key| {
+                    mentions(key.facts[0].split(['(', ')']).nth(1).unwrap_or_default(), &bare(name))
+                });
             let has_options = || {
                 schema.0.iter().any(|table| {
                     table.kind == ItemKind::Table && table.name == item.table && !table.facts[0].is_empty()

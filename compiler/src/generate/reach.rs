@@ -5,14 +5,23 @@ use std::collections::{HashMap, HashSet};
 use super::mutants::bare;
 use crate::ir::{Action, Case, Engine, Suite};
 use crate::schema::{Inventory, ItemKind};
-use crate::syntax::sql::tokens;
+use crate::syntax::sql::{Cursor, tokens};
 
 /// With these, a statement can see any table without naming it.
 const WILD: [&str; 6] = ["execute", "information_schema", "pg_", "sqlite_", "pragma", "to_reg"];
 const EVERYTHING: &str = "*";
 
-/// From each name, those that using it may lead to.
-pub struct Reach(HashMap<String, HashSet<String>>, Engine);
+/// Only these can get from a parent to its children.
+const CHANGES: [&str; 7] = ["delete", "update", "replace", "merge", "truncate", "drop", "alter"];
+
+type Edges = HashMap<String, HashSet<String>>;
+
+pub struct Reach {
+    /// From each name, those that using it may lead to.
+    uses: Edges,
+    children: Edges,
+    engine: Engine,
+}
 
 fn names(sql: &str, engine: Engine, depth: usize, found: &mut HashSet<String>) {
     let all = Vec::from_iter(tokens(sql, engine));
@@ -27,7 +36,7 @@ fn names(sql: &str, engine: Engine, depth: usize, found: &mut HashSet<String>) {
 
 impl Reach {
     pub fn new(schema: &Inventory, engine: Engine) -> Self {
-        let mut edges = HashMap::<_, HashSet<_>>::new();
+        let (mut edges, mut children) = (Edges::new(), Edges::new());
         for item in
             schema.0.iter().filter(|item| item.kind != ItemKind::Table || item.sql.contains(" PARTITION OF "))
         {
@@ -36,15 +45,14 @@ impl Reach {
                 HashSet::new(),
             );
             names(&item.sql, engine, 3, &mut used);
-            // A change to a parent reaches its children. Rules and inheritance are only named.
-            let is_key = item.kind == ItemKind::Constraint && used.contains("references");
-            let parent = item
-                .sql
-                .to_lowercase()
-                .split_once("references")
-                .and_then(|(_, rest)| bare(rest.split_whitespace().next()?).into());
+            let all = Vec::from_iter(tokens(&item.sql, engine));
+            let mut key = Cursor::new(&all, engine);
+            key.until(&["references"]);
+            let parent = key.eat("references").then(|| key.qualified()).flatten();
             match item.kind {
-                _ if is_key => edges.entry(parent.unwrap_or_default()).or_default().extend([owner]),
+                ItemKind::Constraint if let Some(parent) = parent => {
+                    children.entry(parent.last.name.to_lowercase()).or_default().extend([owner])
+                }
                 ItemKind::Other => edges.entry(String::new()).or_default().extend([EVERYTHING.into()]),
                 ItemKind::Table => {
                     used.iter()
@@ -54,38 +62,54 @@ impl Reach {
                 _ => edges.entry(owner).or_default().extend(used),
             }
         }
-        Reach(edges, engine)
+        Reach { uses: edges, children, engine }
     }
 
     /// The names that a case writes, and those that it can get to.
     pub fn of(&self, case: &Case, suite: &Suite) -> Reached {
-        let mut direct = HashSet::from([String::new()]);
+        let mut reached = Reached { direct: HashSet::new(), all: HashSet::new() };
         for step in &case.steps {
             let scripts = if let Action::Apply(route) = &step.action {
                 Vec::from_iter(route.scripts())
             } else {
                 Vec::new()
             };
-            direct.extend(
+            reached.all.extend(
                 (!matches!(
                     step.action,
                     Action::Sql(_) | Action::Defer(_) | Action::Log(_) | Action::Apply(_)
                 ))
                 .then(|| EVERYTHING.into()),
             );
-            let statements = step
+            for statement in step
                 .statements()
                 .into_iter()
-                .chain(scripts.into_iter().flat_map(|script| suite.statements(script)));
-            statements.for_each(|statement| names(&statement.sql, self.1, 3, &mut direct));
+                .chain(scripts.into_iter().flat_map(|script| suite.statements(script)))
+            {
+                let mut direct = HashSet::from([String::new()]);
+                names(&statement.sql, self.engine, 3, &mut direct);
+                let used = closure(&direct, &[&self.uses]);
+                let changes = CHANGES.iter().any(|verb| used.contains(*verb));
+                reached.all.extend(if changes {
+                    closure(&used, &[&self.uses, &self.children])
+                } else {
+                    used
+                });
+                reached.direct.extend(direct);
+            }
         }
-        let (mut all, mut pending) = (HashSet::new(), Vec::from_iter(&direct));
-        while let Some(name) = pending.pop() {
-            pending.extend(self.0.get(name).filter(|_| !all.contains(name)).into_iter().flatten());
-            all.insert(name.clone());
-        }
-        Reached { direct, all }
+        reached
     }
+}
+
+fn closure(start: &HashSet<String>, graphs: &[&Edges]) -> HashSet<String> {
+    let (mut all, mut pending) = (HashSet::new(), Vec::from_iter(start));
+    while let Some(name) = pending.pop() {
+        if all.insert(name.clone()) {
+            pending.extend(graphs.iter().filter_map(|edges| edges.get(name)).flatten());
+        }
+    }
+    all
 }
 
 pub struct Reached {

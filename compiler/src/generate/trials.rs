@@ -70,7 +70,7 @@ pub fn add_trials(
         {
             let (table, object) = (bare(mutation.table()), mutation.object());
             let span = locator
-                .find(mutation.item, mutation.table())
+                .find(mutation.item, mutation.table(), &mutation.change)
                 .or(written.first().map(|first| first.sql.span()))
                 .unwrap_or(survey_case.span);
             let statements = mutation

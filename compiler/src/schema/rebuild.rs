@@ -50,16 +50,26 @@ pub(crate) fn rebuild(table: &str, live: &Inventory, desired: &Inventory) -> Vec
         rowid.into_iter().chain(columns.map(|column| quoted(&column.name))).collect::<Vec<_>>().join(", ");
     let written = itself.and_then(|item| tokens(&item.sql, Engine::Sqlite).nth(2)?.name());
     let (written, table) = (written.as_deref().unwrap_or(table), quoted(table));
-    let counts = definitions.iter().any(|definition| mentions(definition, "autoincrement"));
+    let counts =
+        [&old, &new].iter().all(|table| table.0.iter().any(|part| mentions(&part.sql, "autoincrement")));
+    let counter = |from: &str, to: &str| {
+        counts.then(|| {
+            format!("UPDATE sqlite_sequence SET name = {} WHERE name = {}", quote_text(to), quote_text(from))
+        })
+    };
+    // Renaming a table would have SQLite read the whole schema several times over.
     let steps = [
-        // Otherwise the rename would look into every view, while the table that they read is gone.
-        Some("PRAGMA legacy_alter_table = on".to_owned()),
-        Some(format!("CREATE TABLE planc_rebuilt ({}) {options}", definitions.join(", "))),
-        counts.then(|| format!("INSERT INTO sqlite_sequence SELECT 'planc_rebuilt', seq FROM sqlite_sequence WHERE name = {}", quote_text(written))),
-        // A constraint's own `ON CONFLICT` would drop rows.
-        Some(format!("INSERT OR ABORT INTO planc_rebuilt ({copied}) SELECT {copied} FROM {table}")),
+        Some(format!(
+            "CREATE TABLE planc_rows AS SELECT {} FROM {table}",
+            copied.replacen("rowid", "rowid AS rowid", usize::from(copied.starts_with("rowid")))
+        )),
+        counter(written, "planc_counter"),
         Some(format!("DROP TABLE {table}")),
-        Some(format!("ALTER TABLE planc_rebuilt RENAME TO {}", quote_name(written))),
+        Some(format!("CREATE TABLE {} ({}) {options}", quote_name(written), definitions.join(", "))),
+        counter("planc_counter", written),
+        // A constraint's own `ON CONFLICT` would drop rows.
+        Some(format!("INSERT OR ABORT INTO {table} ({copied}) SELECT * FROM planc_rows")),
+        Some("DROP TABLE planc_rows".into()),
     ];
     let attached = old.0.iter().filter(|item| matches!(item.kind, ItemKind::Index | ItemKind::Trigger));
     steps.into_iter().flatten().chain(attached.map(|item| item.sql.clone())).collect()

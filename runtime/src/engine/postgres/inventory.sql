@@ -113,7 +113,9 @@ item (rank, oid, kind, parent, name, sql, facts, key) AS (
   UNION ALL
   SELECT 11, oid::bigint, 'setting', name, what, format('ALTER TABLE %s %s', name, sql), NULL, NULL FROM rel, LATERAL (VALUES
     (relrowsecurity, 'row security', 'ENABLE ROW LEVEL SECURITY'), (relforcerowsecurity, 'forced row security', 'FORCE ROW LEVEL SECURITY'),
-    (relreplident = 'f' AND relkind = 'r', 'replica identity', 'REPLICA IDENTITY FULL')
+    (relreplident = 'f' AND relkind = 'r', 'replica identity', 'REPLICA IDENTITY FULL'),
+    (relreplident = 'n' AND relkind = 'r', 'replica identity', 'REPLICA IDENTITY NOTHING'),
+    (reloptions IS NOT NULL AND relkind = 'r', 'storage settings', (SELECT 'SET (' || string_agg(one, ', ' ORDER BY one) || ')' FROM unnest(reloptions) one))
   ) AS switch (is_on, what, sql) WHERE is_on
   UNION ALL
   SELECT 11, oid::bigint, 'setting', rel.name, format('the %s of column %s', what, col.name), format('ALTER TABLE %s ALTER %s SET %s', rel.name, col.name, sql), NULL, NULL
@@ -133,7 +135,7 @@ item (rank, oid, kind, parent, name, sql, facts, key) AS (
   FROM pg_description, pg_identify_object(classoid, objoid, objsubid)
   WHERE objoid >= 16384 AND classoid <> 'pg_extension'::regclass AND (classoid, objoid) NOT IN (TABLE member) AND description <> 'standard public schema'
   UNION ALL
-  SELECT 13, oid::bigint, 'other', '', pg_describe_object(tableoid, oid, 0), '', '{}', NULL FROM (
+  SELECT 13, oid::bigint, 'other', '', pg_describe_object(tableoid, oid, 0), '', ARRAY[CASE WHEN tableoid = 'pg_rewrite'::regclass THEN pg_get_ruledef(oid) END], NULL FROM (
     SELECT tableoid, oid FROM pg_collation UNION ALL SELECT tableoid, oid FROM pg_cast UNION ALL SELECT tableoid, oid FROM pg_operator
     UNION ALL SELECT tableoid, oid FROM pg_opclass UNION ALL SELECT tableoid, oid FROM pg_conversion UNION ALL SELECT tableoid, oid FROM pg_ts_config
     UNION ALL SELECT tableoid, oid FROM pg_ts_dict UNION ALL SELECT tableoid, oid FROM pg_statistic_ext UNION ALL SELECT tableoid, oid FROM pg_publication
