@@ -109,11 +109,23 @@ fn pass(
     }
     let Compiled { output: mut suite, sources, diagnostics, .. } = compiled;
     // The errors that are left are shown with the failures that they cause.
-    report::diagnostics(
-        &mut anstream::stderr(),
-        &sources,
-        diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()),
-    )?;
+    let warnings = Vec::from_iter(diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()));
+    let is_many = input.preset.audits && warnings.len() > 5;
+    let (brief, full): (Vec<_>, Vec<_>) =
+        warnings.into_iter().partition(|warning| is_many && warning.code == Code::UntestedMigration);
+    report::diagnostics(&mut anstream::stderr(), &sources, full)?;
+    for (warning, span) in brief.iter().filter_map(|warning| Some((warning, warning.span?))) {
+        writeln!(
+            io::stderr(),
+            "{}",
+            report::inline(&format!(
+                "warning[{}]: {}: {}",
+                warning.code.name(),
+                sources.locate(span),
+                warning.message
+            ))
+        )?;
+    }
     arguments.partition.inspect(|&(share, count)| plan::partition(&mut suite, share - 1, count));
     if arguments.list {
         return suite

@@ -78,7 +78,7 @@ pub fn run(
         failures().flat_map(|failure| results.findings(failure)).map(|finding| finding.span).collect();
     let unshown =
         results.diagnostics.iter().filter(|found| found.is_error() && !shown.contains(&found.span)).count();
-    if unshown > 0 {
+    if unshown > 0 && !results.is_audit {
         writeln!(
             out,
             "{}",

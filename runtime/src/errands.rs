@@ -34,9 +34,12 @@ pub fn compare(
         Some(route) => {
             let desired = database.sibling()?;
             script::follow(&*desired, suite, route, stop)?;
+            // Many sources leave it to the tool to name a constraint.
+            let mut desired = desired.inventory(stop)?;
+            desired.adopt_names(&actual);
             (
                 "the migrations do not end in the desired schema",
-                desired.inventory(stop)?.describe_differences(&actual, "missing", "not desired"),
+                desired.describe_differences(&actual, "missing", "not desired"),
             )
         }
         None => (

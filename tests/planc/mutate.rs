@@ -44,6 +44,17 @@ fn exit_statuses_and_reports() {
 }
 
 #[test]
+fn a_change_to_a_parent_reaches_its_children() {
+    for sql in ["DELETE FROM p", "UPDATE p SET id = 2", "UPDATE p SET (id) = (2)"] {
+        let project = project(&format!(
+            "//- schema.sql\nCREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p int CONSTRAINT preferences REFERENCES p);
+INSERT INTO p VALUES (1); INSERT INTO c VALUES (1);\n//- a.test.hcl\ntest \"schema\" \"a\" {{\n  catch {{ sql = \"{sql}\" }}\n}}"
+        ));
+        assert!(with_status(&project, "", "caught").contains(&"1 drop FOREIGN KEY".into()), "{sql}");
+    }
+}
+
+#[test]
 fn cases_reach_objects_through_views_triggers_and_policies() {
     let project = project(
         r#"//- schema.sql

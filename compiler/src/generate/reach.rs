@@ -11,8 +11,8 @@ use crate::syntax::sql::{Cursor, tokens};
 const WILD: [&str; 6] = ["execute", "information_schema", "pg_", "sqlite_", "pragma", "to_reg"];
 const EVERYTHING: &str = "*";
 
-/// Only these can get from a parent to its children.
-const CHANGES: [&str; 7] = ["delete", "update", "replace", "merge", "truncate", "drop", "alter"];
+/// Only these, and an assignment to a key, can get from a parent to its children.
+const CHANGES: [&str; 7] = ["delete", "=(", "replace", "merge", "truncate", "drop", "alter"];
 
 type Edges = HashMap<String, HashSet<String>>;
 
@@ -20,6 +20,8 @@ pub struct Reach {
     /// From each name, those that using it may lead to.
     uses: Edges,
     children: Edges,
+    /// The columns that may be referred to, each after a `=`.
+    keys: HashSet<String>,
     engine: Engine,
 }
 
@@ -28,6 +30,19 @@ fn names(sql: &str, engine: Engine, depth: usize, found: &mut HashSet<String>) {
     for (at, token) in all.iter().enumerate() {
         token.contents().filter(|_| depth > 0).inspect(|code| names(code, engine, depth - 1, found));
         let Some(name) = token.name().map(|name| name.to_lowercase()) else { continue };
+        let follows = |words: &[&str]| at > 0 && all[at - 1].is_any(words);
+        let precedes = |words: &[&str]| all.get(at + 1).is_some_and(|next| next.is_any(words));
+        let is_of_new_row = follows(&["."]) && at > 1 && all[at - 2].is("new");
+        found.extend(
+            (follows(&["set", ","]) && precedes(&["=", "[", "."]) || is_of_new_row && precedes(&["=", ":"]))
+                .then(|| format!("={name}")),
+        );
+        found.extend(
+            (name == "set" && precedes(&["("])
+                || name == "new" && precedes(&["=", ":"])
+                || follows(&["into"]) && name == "new")
+                .then(|| "=(".into()),
+        );
         let is_trigger = all.get(at + 1).is_some_and(|next| next.is_any(&["function", "procedure"]));
         let is_wild = WILD.iter().any(|start| name.starts_with(start)) && !is_trigger && name != "pg_catalog";
         found.insert(if is_wild { EVERYTHING.into() } else { name });
@@ -36,7 +51,8 @@ fn names(sql: &str, engine: Engine, depth: usize, found: &mut HashSet<String>) {
 
 impl Reach {
     pub fn new(schema: &Inventory, engine: Engine) -> Self {
-        let (mut edges, mut children) = (Edges::new(), Edges::new());
+        let (mut edges, mut children, mut keys) =
+            (Edges::new(), Edges::new(), HashSet::from(["=rowid".to_owned()]));
         for item in
             schema.0.iter().filter(|item| item.kind != ItemKind::Table || item.sql.contains(" PARTITION OF "))
         {
@@ -49,6 +65,13 @@ impl Reach {
             let mut key = Cursor::new(&all, engine);
             key.until(&["references"]);
             let parent = key.eat("references").then(|| key.qualified()).flatten();
+            let referred = if item.kind == ItemKind::PrimaryKey { Cursor::new(&all, engine) } else { key };
+            keys.extend(referred.names().map(|column| format!("={}", column.to_lowercase())));
+            // A generated key changes with other columns.
+            keys.extend(
+                (item.kind == ItemKind::Column && item.facts[3].to_lowercase().contains("as ("))
+                    .then(|| "update".into()),
+            );
             match item.kind {
                 ItemKind::Constraint if let Some(parent) = parent => {
                     children.entry(parent.last.name.to_lowercase()).or_default().extend([owner])
@@ -62,7 +85,7 @@ impl Reach {
                 _ => edges.entry(owner).or_default().extend(used),
             }
         }
-        Reach { uses: edges, children, engine }
+        Reach { uses: edges, children, keys, engine }
     }
 
     /// The names that a case writes, and those that it can get to.
@@ -89,7 +112,8 @@ impl Reach {
                 let mut direct = HashSet::from([String::new()]);
                 names(&statement.sql, self.engine, 3, &mut direct);
                 let used = closure(&direct, &[&self.uses]);
-                let changes = CHANGES.iter().any(|verb| used.contains(*verb));
+                let changes =
+                    used.iter().any(|word| CHANGES.contains(&word.as_str()) || self.keys.contains(word));
                 reached.all.extend(if changes {
                     closure(&used, &[&self.uses, &self.children])
                 } else {

@@ -133,10 +133,35 @@ impl Inventory {
             Difference::Lost(item) => Some(format!("{item} is {lost}")),
             Difference::Added(item) => Some(format!("{item} is {added}")),
             Difference::Changed { before, after } => {
-                Some(format!("{after} is `{}`, not `{}`", facts(after), facts(before)))
+                let [now, then] = [after, before].map(|item| facts(item));
+                let [now, then] = [&now, &then].map(|text| Vec::from_iter(text.split(' ')));
+                // A long definition is shown from just before the place where the two part.
+                let skipped =
+                    now.iter().zip(&then).take_while(|(one, other)| one == other).count().saturating_sub(6);
+                let shown = |words: &[&str]| {
+                    format!(
+                        "{}{}{}",
+                        if skipped > 0 { "… " } else { "" },
+                        words[skipped..words.len().min(skipped + 24)].join(" "),
+                        if words.len() > skipped + 24 { " …" } else { "" }
+                    )
+                };
+                let is_layout = after.kind == ItemKind::Routine && now == then;
+                (!is_layout).then(|| format!("{after} is `{}`, not `{}`", shown(&now), shown(&then)))
             }
         });
         words.map(|line| line.replace("`public.", "`")).collect()
+    }
+
+    /// Gives each constraint the name that the same one has in `other`.
+    pub fn adopt_names(&mut self, other: &Inventory) {
+        let key = |item: &Item| {
+            (item.kind == ItemKind::Constraint).then(|| (item.table.clone(), item.facts.clone()))
+        };
+        let names: HashMap<_, _> = other.0.iter().filter_map(|item| Some((key(item)?, &item.name))).collect();
+        for item in &mut self.0 {
+            item.name = key(item).and_then(|key| names.get(&key).copied()).unwrap_or(&item.name).clone();
+        }
     }
 
     /// The SQL that makes it all, or what planc cannot make.
