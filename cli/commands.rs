@@ -61,9 +61,13 @@ pub fn execute(command: Command) -> io::Result<Exit> {
     }
 }
 
+pub fn is_strict(compiled: &Compiled<Suite>, input: &Input) -> bool {
+    input.denies_warnings() || compiled.output.preferences.denies_warnings
+}
+
 /// Under `--deny warnings`, also says whether there were any.
 pub fn deny(compiled: &mut Compiled<Suite>, input: &Input) -> bool {
-    let is_strict = input.denies_warnings() || compiled.output.preferences.denies_warnings;
+    let is_strict = is_strict(compiled, input);
     let denied = compiled.diagnostics.iter_mut().filter(|found| is_strict && !found.is_error());
     denied.map(|found| found.severity = Severity::Error).count() > 0
 }

@@ -15,6 +15,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
+use planc_compiler::STACK_SIZE;
 
 use arguments::Arguments;
 
@@ -31,9 +32,6 @@ enum Exit {
 /// The compiler makes many small values, and SQLite a database for each case. Both are slow with the system's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Enough for the deepest nesting that the compiler allows.
-const STACK_SIZE: usize = 256 << 20;
 
 fn main() -> ExitCode {
     let command = match Arguments::try_parse() {

@@ -51,7 +51,8 @@ pub fn mutate(
             "`mutate` takes none of `--db-url`, `--update`, `--watch`, `--list` and `--partition`",
         ));
     }
-    let compiled = compile_with_answers(arguments, arguments.options()?, &interrupt)?;
+    let compiled =
+        compile_with_answers(arguments, arguments.options()?, &interrupt, planc_compiler::compile)?;
     if compiled.is_malformed() {
         return refuse(&compiled, input);
     }
@@ -63,7 +64,9 @@ pub fn mutate(
     let plan = lower(suite, isolation);
     let mut results = Results::new(&plan.suite, &sources, &diagnostics);
     let mut live = Live::new(&results, input.format() == Format::Text);
-    execute(&plan, &settings, &interrupt, Some(&workshop), |event| live.show(&mut results, event))?;
+    execute(&plan, &settings, &interrupt, Some(&workshop), |mut events| {
+        events.try_for_each(|event| live.show(&mut results, event))
+    })?;
     drop(live);
     if results.count(Status::Failed) > 0 || results.is_inconclusive() {
         return Err(io::Error::other("the suite must pass as it is before it can be measured"));
@@ -87,7 +90,7 @@ pub fn mutate(
     let bar = ProgressBar::new(mutants.len() as u64).with_style(style);
     let trouble =
         |failure: &Failure| Err(io::Error::other(planc_stdlib::visible::printable(&failure.message)));
-    execute(&plan, &settings, &interrupt, Some(&workshop), |event| match event {
+    let note = |event| match event {
         Event::Trouble(failure) => trouble(&failure),
         Event::Finished(case, outcome) => {
             let group = plan.suite.cases[case].role.group;
@@ -106,7 +109,8 @@ pub fn mutate(
             Ok(())
         }
         Event::Server(_) | Event::Started(_) => Ok(()),
-    })?;
+    };
+    execute(&plan, &settings, &interrupt, Some(&workshop), |mut events| events.try_for_each(note))?;
     bar.finish_and_clear();
     let judged = mutants
         .into_iter()

@@ -1,19 +1,22 @@
 //! `run`, from compiling to the exit status.
 
+use std::cell::OnceCell;
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc;
 use std::time::Instant;
 
 use planc_compiler::diagnostic::{Code, Diagnostic};
+use planc_compiler::host::Host;
 use planc_compiler::ir::Suite;
 use planc_compiler::options::{Options, Scope};
 use planc_compiler::plan::{self, Plan};
-use planc_compiler::{Compiled, compile};
+use planc_compiler::source::Sources;
+use planc_compiler::{Compiled, audit, translate, with_findings};
 use planc_runtime::{Event, Interrupt, Settings, Workshop};
 
 use crate::Exit;
 use crate::arguments::{Format, Input, RunArguments};
-use crate::commands::deny;
+use crate::commands::{deny, is_strict};
 use crate::disk::Disk;
 use crate::golden::{self, Mode};
 use crate::report::{self, Live, Results};
@@ -59,11 +62,11 @@ pub fn compile_with_answers(
     arguments: &RunArguments,
     mut options: Options,
     interrupt: &Interrupt,
+    compile: fn(&dyn Host, &Options) -> Compiled<Suite>,
 ) -> io::Result<Compiled<Suite>> {
     let disk = Disk::new()?;
     loop {
-        let mut compiled =
-            if options.audits { planc_compiler::audit(&disk, &options) } else { compile(&disk, &options) };
+        let mut compiled = compile(&disk, &options);
         let Some((request, span)) =
             compiled.requests.first().cloned().filter(|_| !compiled.is_malformed() && !arguments.list)
         else {
@@ -79,21 +82,36 @@ pub fn compile_with_answers(
     }
 }
 
-/// Carries out a plan, and hands over each event as it comes.
-pub fn execute(
+/// Carries out a plan, while `listen` reads its events.
+pub fn execute<T>(
     plan: &Plan,
     settings: &Settings,
     interrupt: &Interrupt,
     workshop: Option<&Workshop>,
-    listen: impl FnMut(Event) -> io::Result<()>,
-) -> io::Result<()> {
+    listen: impl FnOnce(mpsc::IntoIter<Event>) -> io::Result<T>,
+) -> io::Result<T> {
     let (sender, events) = mpsc::channel();
     std::thread::scope(|threads| {
         std::thread::Builder::new()
             .stack_size(crate::STACK_SIZE)
             .spawn_scoped(threads, || planc_runtime::run(plan, settings, interrupt, workshop, sender))?;
-        events.iter().try_for_each(listen).inspect_err(|_| interrupt.raise())
+        listen(events.into_iter()).inspect_err(|_| interrupt.raise())
     })
+}
+
+/// The errors are shown later, with the failures that they cause.
+fn show_warnings(sources: &Sources, diagnostics: &[Diagnostic]) -> io::Result<()> {
+    const MOST_IN_FULL: usize = 5;
+    let warnings = Vec::from_iter(diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()));
+    let is_many = warnings.len() > MOST_IN_FULL;
+    let (brief, full): (Vec<_>, Vec<_>) =
+        warnings.into_iter().partition(|warning| is_many && warning.code == Code::UntestedMigration);
+    report::diagnostics(&mut anstream::stderr(), sources, full)?;
+    for (warning, span) in brief.iter().filter_map(|warning| Some((warning, warning.span?))) {
+        let line = format!("warning[{}]: {}: {}", warning.code.name(), sources.locate(span), warning.message);
+        writeln!(io::stderr(), "{}", report::inline(&line))?;
+    }
+    Ok(())
 }
 
 fn pass(
@@ -102,37 +120,28 @@ fn pass(
     watching: Option<(&Workshop, &mut Memory)>,
 ) -> io::Result<Exit> {
     let (input, began, (workshop, mut memory)) = (&arguments.input, Instant::now(), watching.unzip());
-    let mut compiled = compile_with_answers(arguments, arguments.options()?, interrupt)?;
+    let is_audit = input.preset.audits;
+    let mut compiled = compile_with_answers(
+        arguments,
+        arguments.options()?,
+        interrupt,
+        if is_audit { audit } else { translate },
+    )?;
     memory.iter_mut().for_each(|memory| memory.note(&compiled.sources));
+    // Findings in SQL change no verdict, so as a rule they are looked for while the server starts.
+    let checks_first = compiled.is_malformed() || is_strict(&compiled, input) || compiled.output.has_plans();
+    if checks_first && !is_audit {
+        compiled = compiled.checked();
+    }
     if deny(&mut compiled, input) || compiled.is_malformed() {
         return refuse(&compiled, input);
     }
-    let Compiled { output: mut suite, sources, diagnostics, .. } = compiled;
-    // The errors that are left are shown with the failures that they cause.
-    let warnings = Vec::from_iter(diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()));
-    let is_many = input.preset.audits && warnings.len() > 5;
-    let (brief, full): (Vec<_>, Vec<_>) =
-        warnings.into_iter().partition(|warning| is_many && warning.code == Code::UntestedMigration);
-    report::diagnostics(&mut anstream::stderr(), &sources, full)?;
-    for (warning, span) in brief.iter().filter_map(|warning| Some((warning, warning.span?))) {
-        writeln!(
-            io::stderr(),
-            "{}",
-            report::inline(&format!(
-                "warning[{}]: {}: {}",
-                warning.code.name(),
-                sources.locate(span),
-                warning.message
-            ))
-        )?;
-    }
+    let Compiled { output: mut suite, sources, diagnostics, allowances, .. } = compiled;
     arguments.partition.inspect(|&(share, count)| plan::partition(&mut suite, share - 1, count));
     if arguments.list {
-        return suite
-            .cases
-            .iter()
-            .try_for_each(|case| writeln!(io::stdout(), "{}", report::inline(&case.name)))
-            .map(|()| Exit::Success);
+        show_warnings(&sources, &diagnostics)?;
+        let mut names = suite.cases.iter().map(|case| report::inline(&case.name));
+        return names.try_for_each(|name| writeln!(io::stdout(), "{name}")).map(|()| Exit::Success);
     }
     memory.iter_mut().for_each(|memory| memory.narrow(&mut suite));
     if memory.is_some() && suite.cases.is_empty() {
@@ -142,12 +151,19 @@ fn pass(
         (arguments.settings(&suite.preferences), arguments.isolation.get(&suite.preferences));
     let plan = plan::lower(suite, isolation);
 
-    let mut results = Results::new(&plan.suite, &sources, &diagnostics);
-    (results.kind, results.began, results.is_audit) = (input.kind, began, input.preset.audits);
     let (is_text, is_for_ick) = (input.format() == Format::Text, input.scope == Scope::Rules);
-    let mut live = Live::new(&results, is_text && !is_for_ick && !settings.is_updating);
-    execute(&plan, &settings, interrupt, workshop, |event| live.show(&mut results, event))?;
-    drop(live);
+    let all_diagnostics = OnceCell::new();
+    let mut results = execute(&plan, &settings, interrupt, workshop, |mut events| {
+        let diagnostics = all_diagnostics.get_or_init(|| match checks_first || is_audit {
+            true => diagnostics,
+            false => with_findings(&plan.suite, &sources, &allowances, &diagnostics),
+        });
+        show_warnings(&sources, diagnostics)?;
+        let mut results = Results::new(&plan.suite, &sources, diagnostics);
+        (results.kind, results.began, results.is_audit) = (input.kind, began, is_audit);
+        let mut live = Live::new(&results, is_text && !is_for_ick && !settings.is_updating);
+        events.try_for_each(|event| live.show(&mut results, event)).map(|()| results)
+    })?;
     results.is_interrupted = interrupt.is_raised();
     if let Some(mode) = arguments.golden().filter(|_| !results.is_interrupted) {
         golden::revise(&mut results, mode, interrupt)?;

@@ -59,7 +59,7 @@ pub fn compare_with_base(
     );
     let [then, latest] = [fork, tip].map(|host| {
         let read = |options: &Options| {
-            migrations(&crate::compile(host, &Options { is_thorough: true, ..options.clone() }))
+            migrations(&crate::translate(host, &Options { is_thorough: true, ..options.clone() }))
         };
         let mut found = read(options);
         for options in &named {
@@ -105,7 +105,5 @@ pub fn compare_with_base(
             _ => None,
         }
     });
-    let mut found = Vec::from_iter(removed.chain(others));
-    crate::diagnostic::retain_unallowed(&mut found, &compiled.sources, &options.allowed);
-    compiled.diagnostics.extend(found);
+    compiled.report(Vec::from_iter(removed.chain(others)));
 }

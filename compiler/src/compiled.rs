@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::check::Coverage;
-use crate::diagnostic::{Code, Diagnostic, retain_unallowed};
-use crate::ir::Engine;
+use crate::check::{Coverage, check};
+use crate::diagnostic::{Allowances, Code, Diagnostic};
+use crate::ir::{Action, Engine, Suite};
 use crate::options::Options;
 use crate::request::Pending;
 use crate::session::Session;
@@ -18,14 +18,45 @@ pub struct Compiled<T> {
     pub coverage: Coverage,
     /// Until these are answered, the output must not be run.
     pub requests: Vec<Pending>,
+    pub allowances: Allowances,
+}
+
+impl Compiled<Suite> {
+    /// Adds the findings in its SQL. A step whose plan does not fit its schema is made to fail.
+    pub fn checked(mut self) -> Self {
+        let (findings, coverage, misfits) = check(&self.output);
+        for (case, step, reason) in misfits {
+            self.output.cases[case].steps[step].action = Action::Fail(reason);
+        }
+        self.report(findings);
+        Compiled { coverage, ..self }
+    }
+}
+
+/// The diagnostics of a suite, with the findings in its SQL among them.
+pub fn with_findings(
+    suite: &Suite,
+    sources: &Sources,
+    allowances: &Allowances,
+    known: &[Diagnostic],
+) -> Vec<Diagnostic> {
+    let mut all = [known, &check(suite).0].concat();
+    allowances.sift(&mut all, sources);
+    all
 }
 
 impl<T> Compiled<T> {
     pub(crate) fn new(output: T, session: Session<'_>, allowed: &[Code]) -> Self {
         let requests = session.pending.take();
-        let (sources, mut diagnostics) = session.finish();
-        retain_unallowed(&mut diagnostics, &sources, allowed);
-        Compiled { output, sources, diagnostics, coverage: Coverage::default(), requests }
+        let (sources, mut diagnostics, mut allowances) = session.finish();
+        allowances.add("", allowed);
+        allowances.sift(&mut diagnostics, &sources);
+        Compiled { output, sources, diagnostics, coverage: Coverage::default(), requests, allowances }
+    }
+
+    pub(crate) fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        self.diagnostics.extend(diagnostics);
+        self.allowances.sift(&mut self.diagnostics, &self.sources);
     }
 
     /// The output is incomplete, and must not be run.
@@ -41,7 +72,10 @@ impl<T> Compiled<T> {
     /// errors is taken, and keeps only the diagnostics that the other has at the same place.
     pub(crate) fn on_either_engine(options: &Options, compile: impl Fn(&Options) -> (bool, Self)) -> Self {
         let (is_assumed, sqlite) = compile(options);
-        if !is_assumed || sqlite.diagnostics.is_empty() {
+        if !is_assumed
+            || sqlite.diagnostics.is_empty()
+            || sqlite.errors().any(|error| error.code == Code::Limit)
+        {
             return sqlite;
         }
         let (_, postgres) = compile(&Options { assumed_engine: Some(Engine::Postgres), ..options.clone() });

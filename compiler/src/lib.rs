@@ -20,6 +20,7 @@ pub mod ir;
 mod lock;
 mod migrations;
 pub mod options;
+mod parallel;
 pub mod plan;
 mod project;
 pub mod request;
@@ -42,8 +43,9 @@ use planc_stdlib::functions::Library;
 
 pub use base::compare_with_base;
 pub use check::Coverage;
-pub use compiled::Compiled;
+pub use compiled::{Compiled, with_findings};
 pub use dialect::atlas::{PlanStamp, Stamp};
+pub use parallel::STACK_SIZE;
 
 use diagnostic::{Code, Diagnostic};
 use eval::{Evaluator, Outside};
@@ -54,6 +56,11 @@ use session::Session;
 
 /// Compiles the cases to run. A project that names no engine is for SQLite.
 pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
+    translate(host, options).checked()
+}
+
+/// The same, short of checking the SQL. Unless it has plans to verify, the suite can run as it is.
+pub fn translate(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     let session = Session::new(host);
     let mut suite = Suite::default();
     let found = project::discover(&session, options);
@@ -91,8 +98,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
         generate::audit(&session, &mut suite);
     }
     select_cases(&session, options, &mut suite);
-    let (findings, coverage) = check::check(&mut suite);
-    findings.into_iter().for_each(|finding| session.report(finding));
+
     // Whatever let a step be lost, its case must not pass without it.
     for case in suite.cases.iter_mut().filter(|case| !case.is_whole) {
         let reason = source::Spanned::new(
@@ -106,7 +112,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
             ir::Expectation::Succeeds,
         ));
     }
-    Compiled { coverage, ..Compiled::new(suite, session, &options.allowed) }
+    Compiled::new(suite, session, &options.allowed)
 }
 
 /// Makes up cases for migrations. Where no engine is named, it is the one whose SQL they seem to be.

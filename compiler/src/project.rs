@@ -1,6 +1,7 @@
 //! Finds the test files under the given paths, and the project that each belongs to.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -90,8 +91,9 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
             Some(PathKind::File) if ick::is_config(session, &path) => {
                 finder.add_folder(path.parent().unwrap_or(here))
             }
-            Some(PathKind::File)
-                if is_yaml(&path) && finder.add_steps(&path, path.parent().unwrap_or(here), true) => {}
+            Some(PathKind::File) if is_yaml(&path) && finder.peek(&path, true) == Some(YamlTests::Steps) => {
+                finder.add_steps(&path, path.parent().unwrap_or(here))
+            }
             Some(PathKind::File) => {
                 let folder = path.parent().unwrap_or(here);
                 let project = finder.project(folder, folder);
@@ -130,6 +132,12 @@ pub fn around(session: &Session<'_>, options: &Options, file: &Path) -> Project 
 pub fn within_repository<'p>(host: &dyn Host, folder: &'p Path) -> impl Iterator<Item = &'p Path> + use<'p> {
     let top = folder.ancestors().position(|folder| host.kind(&folder.join(".git")).is_some());
     folder.ancestors().take(top.map_or(usize::MAX, |top| top + 1))
+}
+
+#[derive(PartialEq)]
+enum YamlTests {
+    Steps,
+    Cases,
 }
 
 struct Finder<'a> {
@@ -192,35 +200,47 @@ impl<'a> Finder<'a> {
         self.projects.insert(here, project);
     }
 
-    /// Whether a YAML file has one of the words, and passes the test. No span of this reading is ever shown.
-    fn peek(&self, path: &Path, words: &[&str], test: impl Fn(&str, &yaml::Parsed) -> bool) -> bool {
-        let bytes = self.session.host.read(path).unwrap_or_default();
+    /// Whose tests a YAML file holds. No span of this reading is ever shown.
+    fn peek(&self, path: &Path, is_named: bool) -> Option<YamlTests> {
+        let bytes = self.session.host.read(path).unwrap_or_else(|error| {
+            if error.kind() == ErrorKind::PermissionDenied && !is_named {
+                let warning = self.session.unreadable(path, None, &error).into_warning();
+                self.session.report(warning.help("any tests in it do not run"));
+            }
+            Vec::new()
+        });
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        words.iter().any(|word| text.contains(word))
-            && test(&text, &yaml::parse(&MappedText::verbatim(&text, Span::new(FileId::NONE, 0..text.len()))))
+        if !["type", "step", "cases"].iter().any(|word| text.contains(word)) {
+            return None;
+        }
+        let parsed = yaml::parse(&MappedText::verbatim(&text, Span::new(FileId::NONE, 0..text.len())));
+        if atmos::holds_tests(&text, &parsed, is_named) {
+            Some(YamlTests::Steps)
+        } else {
+            ptah::holds_cases(&text, &parsed).then_some(YamlTests::Cases)
+        }
     }
 
-    fn add_steps(&mut self, path: &Path, root: &Path, is_named: bool) -> bool {
-        let holds_steps =
-            self.peek(path, &["type"], |text, parsed| atmos::holds_tests(text, parsed, is_named));
+    fn add_steps(&mut self, path: &Path, root: &Path) {
         let folder = path.parent().unwrap_or(root);
         let host = self.session.host;
         let configured =
             within_repository(host, folder).find(|folder| host.kind(&folder.join(atmos::CONFIG)).is_some());
-        let home = || configured.map(PathBuf::from).or_else(|| self.home(folder)).unwrap_or(root.to_owned());
-        if holds_steps {
-            self.found.step_files.push((path.to_owned(), home()));
-            self.project(folder, root);
-        }
-        holds_steps
+        let home = configured.map(PathBuf::from).or_else(|| self.home(folder)).unwrap_or(root.to_owned());
+        self.found.step_files.push((path.to_owned(), home));
+        self.project(folder, root);
     }
 
     /// YAML that holds no tests is passed over, valid or not.
     fn add_yaml(&mut self, path: &Path, root: &Path) {
-        if !self.add_steps(path, root, false) && self.peek(path, &["step", "cases"], ptah::holds_cases) {
-            let project = self.project(path.parent().unwrap_or(root), root);
-            project.is_whole |= project.folder.starts_with(root);
-            project.yaml_files.push((path.to_owned(), false));
+        match self.peek(path, false) {
+            Some(YamlTests::Steps) => self.add_steps(path, root),
+            Some(YamlTests::Cases) => {
+                let project = self.project(path.parent().unwrap_or(root), root);
+                project.is_whole |= project.folder.starts_with(root);
+                project.yaml_files.push((path.to_owned(), false));
+            }
+            None => {}
         }
     }
 

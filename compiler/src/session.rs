@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use planc_stdlib::sensitive::Secrets;
 
-use crate::diagnostic::{Code, Diagnostic, Errors};
+use crate::diagnostic::{Allowances, Code, Diagnostic, Errors};
 use crate::host::{Host, PathKind, file_name};
 use crate::ir::Statement;
 use crate::options::Options;
@@ -33,8 +33,7 @@ pub struct Session<'h> {
     placeholders: RefCell<BTreeSet<String>>,
     parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
     concealment: RefCell<Concealment>,
-    /// The codes that are allowed for the files whose names start so.
-    allowed: RefCell<Vec<(String, Code)>>,
+    allowances: RefCell<Allowances>,
     /// What was asked for and has no answer, as often as it was asked.
     pub pending: RefCell<Vec<Pending>>,
 }
@@ -48,7 +47,7 @@ impl<'h> Session<'h> {
             parsed: RefCell::default(),
             concealment: RefCell::default(),
             pending: RefCell::default(),
-            allowed: RefCell::default(),
+            allowances: RefCell::default(),
             placeholders: RefCell::default(),
         }
     }
@@ -210,7 +209,7 @@ impl<'h> Session<'h> {
         } else {
             self.display(folder) + "/"
         };
-        self.allowed.borrow_mut().extend(codes.iter().map(|code| (start.clone(), *code)));
+        self.allowances.borrow_mut().add(&start, codes);
     }
 
     pub fn note_variable(&self, name: &str) {
@@ -232,6 +231,16 @@ impl<'h> Session<'h> {
         Ok(parsed)
     }
 
+    /// Parses the files that are not parsed yet, side by side.
+    pub fn preload_hcl(&self, paths: &[PathBuf]) {
+        let unread = paths.iter().filter(|path| !self.parsed.borrow().contains_key(*path));
+        let texts = Vec::from_iter(unread.filter_map(|path| Some((path, self.read(path, None).ok()?))));
+        let trees =
+            crate::parallel::map(&texts, |(_, text)| hcl::parse(text, text.span().file, hcl::Flavor::Atlas));
+        let paths = texts.iter().map(|(path, _)| path.to_path_buf());
+        self.parsed.borrow_mut().extend(paths.zip(trees.into_iter().map(Rc::new)));
+    }
+
     pub fn read_hcl(&self, path: &Path, named_at: Option<Span>) -> Option<Rc<hcl::Parsed>> {
         let parsed = self.accept(self.peek_hcl(path, named_at))?;
         self.diagnostics.borrow_mut().extend(parsed.errors.iter().cloned());
@@ -250,8 +259,7 @@ impl<'h> Session<'h> {
         self.parsed.borrow().values().cloned().collect()
     }
 
-    /// Diagnostics come in source order, each once: `for_each` meets one mistake many times.
-    pub fn finish(self) -> (Sources, Vec<Diagnostic>) {
+    pub fn finish(self) -> (Sources, Vec<Diagnostic>, Allowances) {
         let mut sources = self.sources.into_inner();
         let Concealment { mut spans, texts, files } = self.concealment.into_inner();
         let secrets = Secrets::new(texts);
@@ -259,21 +267,6 @@ impl<'h> Session<'h> {
             spans.extend(secrets.find_in(&sources.file(file).text).map(|range| Span::new(file, range)));
         }
         sources.conceal(&spans);
-        let mut diagnostics = self.diagnostics.into_inner();
-        let allowed = self.allowed.into_inner();
-        diagnostics.retain(|found| {
-            let name = found.span.map(|span| &sources.file(span.file).name);
-            found.stops_a_run()
-                || !allowed.iter().any(|(start, code)| {
-                    *code == found.code && name.is_none_or(|name| name.starts_with(start))
-                })
-        });
-        let key = |diagnostic: &Diagnostic| {
-            let place = diagnostic.span.map(|span| (&sources.file(span.file).name, span.start));
-            (place, diagnostic.code, diagnostic.message.clone())
-        };
-        diagnostics.sort_by_cached_key(key);
-        diagnostics.dedup_by_key(|diagnostic| key(diagnostic));
-        (sources, diagnostics)
+        (sources, self.diagnostics.into_inner(), self.allowances.into_inner())
     }
 }

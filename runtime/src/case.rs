@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use planc_compiler::eval::{Facts, Late};
 use planc_compiler::ir::{Action, Expectation, Step, Suite, TargetId};
-use planc_compiler::plan::{CaseId, Plan};
+use planc_compiler::plan::{CaseId, Connectivity, Plan};
 use planc_stdlib::Value;
 
 use crate::engine::{Connection, Database, User};
@@ -33,11 +33,10 @@ pub fn run(
             _ => None,
         });
         let mut statements = own.iter().flat_map(Step::statements).chain(scripts.flatten());
-        let shares_its_url = folded
-            .iter()
-            .chain(own)
-            .any(|step| matches!(step.action, Action::Run { .. } | Action::Log(Late::Deferred(_))));
-        database.prepare(&mut statements, User::Case { shares_its_url })?;
+        // What is kept must outlast the case's connection.
+        let least =
+            if settings.keeps_failures { Connectivity::Connections } else { Connectivity::OneConnection };
+        database.prepare(&mut statements, User::Case(plan.start(id).connectivity.max(least)))?;
         Ok(database)
     });
     let outcome = match prepared {
@@ -185,6 +184,9 @@ impl Runner<'_> {
     }
 
     fn evaluate(&self, value: &Late<Value>) -> Result<Value, Failure> {
+        if let Late::Known(known) = value {
+            return Ok(known.clone());
+        }
         let itself = Value::object([("name", self.name.into()), ("dev_url", self.database.url().into())]);
         value.evaluate(&Facts::from([("self", itself.clone()), ("testing", itself)])).map_err(Failure::new)
     }

@@ -4,32 +4,39 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
+use crate::functions::MAX_ELEMENTS;
 use crate::{Entries, Number, Value, convert, json};
 
 const MAX_DEPTH: usize = 128;
 
 pub(crate) fn decode(text: &str) -> Result<Value, String> {
-    /// A collection still being read: its anchor, and its items (for a mapping, keys and values in turn).
-    type Open = (usize, Vec<Value>);
+    /// A collection still being read: its anchor, the size before it, and its items (for a mapping, keys
+    /// and values in turn).
+    type Open = (usize, usize, Vec<Value>);
     let mut open: Vec<Open> = Vec::new();
     let mut anchors = HashMap::new();
-    let mut documents = Vec::new();
+    // The size counts each alias as if it were written out.
+    let (mut documents, mut size) = (Vec::new(), 0);
 
     for event in Parser::new_from_str(text) {
+        let mut start = size;
         let (anchor, value) = match event.map_err(|error| format!("invalid YAML: {error}"))?.0 {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 if open.len() == MAX_DEPTH {
                     return Err(format!("the YAML is nested more than {MAX_DEPTH} deep"));
                 }
-                open.push((anchor, Vec::new()));
+                open.push((anchor, size, Vec::new()));
                 continue;
             }
             end @ (Event::SequenceEnd | Event::MappingEnd) => {
-                let (anchor, items) = open.pop().unwrap_or_default();
+                let (anchor, before, items) = open.pop().unwrap_or_default();
+                start = before;
                 (anchor, if end == Event::SequenceEnd { Value::tuple(items) } else { mapping(&items)? })
             }
             Event::Alias(anchor) => {
-                (0, anchors.get(&anchor).cloned().ok_or("a YAML alias refers to itself")?)
+                let (value, weight) = anchors.get(&anchor).cloned().ok_or("a YAML alias refers to itself")?;
+                size += weight;
+                (0, value)
             }
             Event::Scalar(text, style, anchor, tag) => match tag.as_ref().map(|tag| tag.suffix.as_str()) {
                 None if style != ScalarStyle::Plain => (anchor, (*text).into()),
@@ -39,10 +46,14 @@ pub(crate) fn decode(text: &str) -> Result<Value, String> {
             },
             _ => continue,
         };
-        if anchor != 0 {
-            anchors.insert(anchor, value.clone());
+        size += 1 + value.as_str().map_or(0, |text| text.len() / 32);
+        if size > MAX_ELEMENTS {
+            return Err(format!("the YAML has more than {MAX_ELEMENTS} elements"));
         }
-        open.last_mut().map_or(&mut documents, |(_, items)| items).push(value);
+        if anchor != 0 {
+            anchors.insert(anchor, (value.clone(), size - start));
+        }
+        open.last_mut().map_or(&mut documents, |(.., items)| items).push(value);
     }
     match &documents[..] {
         [] => Ok(Value::Null),

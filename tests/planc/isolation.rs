@@ -66,6 +66,7 @@ const POSTGRES: &[&str] = &[
     "SELECT 1 AS n INTO made",
     "?UPDATE filled SET n = n + 1 RETURNING n = 2",
     "?INSERT INTO spy DEFAULT VALUES RETURNING n = 0",
+    "?SELECT count(*) = 0 FROM pg_stat_activity WHERE state = 'idle in transaction'",
 ];
 
 const SQLITE: &[&str] = &[
@@ -131,6 +132,32 @@ fn no_hazard_changes_a_verdict() {
             "postgres",
         );
     }
+}
+
+#[test]
+fn code_that_a_schema_installs_indirectly_is_followed() {
+    let peek = "CREATE TABLE t (n int); CREATE FUNCTION peek() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n = pg_relation_size(''t''); RETURN NEW; END';";
+    let by_routine = format!(
+        "{peek} CREATE FUNCTION install() RETURNS void LANGUAGE plpgsql AS 'BEGIN CREATE TRIGGER peek BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION peek(); END'; DO 'BEGIN PERFORM install(); END';"
+    );
+    let by_schema =
+        "CREATE TABLE t (n int); CREATE SCHEMA s CREATE VIEW v AS SELECT pg_relation_size('public.t') AS n;";
+    if postgres::is_installed() {
+        expect_all_to_pass(&by_routine, &["?INSERT INTO t DEFAULT VALUES RETURNING n = 0"], "postgres");
+        expect_all_to_pass(by_schema, &["?SELECT n = 0 FROM s.v / INSERT INTO t VALUES (1)"], "postgres");
+    }
+}
+
+#[test]
+fn a_sqlite_copy_keeps_the_settings_of_its_file() {
+    let schema = "PRAGMA page_size = 1024; PRAGMA encoding = 'UTF-16le'; PRAGMA auto_vacuum = 1; CREATE TABLE t (a); PRAGMA user_version = 7;";
+    let cases = [
+        "?SELECT page_size = 1024 AND auto_vacuum = 1 AND user_version = 7 FROM pragma_page_size, pragma_auto_vacuum, pragma_user_version",
+        "INSERT INTO t VALUES ('a') / ?SELECT hex(a) = '6100' FROM t",
+        "INSERT INTO t VALUES (zeroblob(3000000)) / ?SELECT journal_mode = 'memory' FROM pragma_journal_mode",
+        "CREATE TEMP TABLE x AS SELECT zeroblob(3000000) / BEGIN / DROP TABLE t / ROLLBACK / SELECT * FROM t",
+    ];
+    expect_all_to_pass(schema, &cases, "sqlite");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod formats;
 mod golden;
 mod ick;
 mod isolation;
+mod limits;
 mod migrations;
 mod mutate;
 mod oracle;

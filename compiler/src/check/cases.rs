@@ -94,7 +94,7 @@ impl Checker<'_> {
         }
         deferred.into_iter().rev().for_each(|(step, statements)| self.step(&mut walk, step, statements));
 
-        if case.steps.is_empty() && !case.is_skipped && case.is_whole {
+        if case.steps.is_empty() && !case.is_skipped {
             self.findings
                 .push(Diagnostic::warning(Code::ProvesNothing, case.span, "this case has no steps").into());
         }

@@ -41,23 +41,21 @@ pub struct Checker<'a> {
     journal: Journal,
     findings: Vec<Finding>,
     coverage: Coverage,
-    /// The plans that do not fit, under the case and step that apply them.
-    misfits: Vec<(usize, usize, Spanned<String>)>,
+    misfits: Vec<Misfit>,
 }
 
-/// A step whose plan does not fit its schema is made to fail.
-pub fn check(suite: &mut Suite) -> (Vec<Diagnostic>, Coverage) {
+/// The reason why a plan does not fit, under the case and the step that apply it.
+pub type Misfit = (usize, usize, Spanned<String>);
+
+pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<Misfit>) {
     let mut checker = Checker::new(suite);
     for (target, setup) in &suite.rehearsals {
         checker.reach(*target, setup);
     }
     (0..suite.cases.len()).for_each(|case| checker.case(case));
     let misfits = std::mem::take(&mut checker.misfits);
-    let results = checker.finish();
-    for (case, step, reason) in misfits {
-        suite.cases[case].steps[step].action = crate::ir::Action::Fail(reason);
-    }
-    results
+    let (findings, coverage) = checker.finish();
+    (findings, coverage, misfits)
 }
 
 impl Coverage {

@@ -11,27 +11,59 @@ use crate::source::{FileId, Sources, Span};
 
 const MARK: &str = "planc:allow";
 
-pub fn retain_unallowed(diagnostics: &mut Vec<Diagnostic>, sources: &Sources, allowed: &[Code]) {
-    let mut marked_lines: HashMap<FileId, Vec<&str>> = HashMap::new();
-    diagnostics.retain(|diagnostic| {
-        let is_allowed_at = |span: &Span| {
-            let text = &sources.file(span.file).text;
-            let marked = marked_lines
-                .entry(span.file)
-                .or_insert_with(|| text.lines().filter(|line| line.contains(MARK)).collect());
-            let above = text[..span.start as usize].rsplit('\n').skip(1).take_while(|line| {
-                ["--", "#", "//", "/*"].iter().any(|start| line.trim_start().starts_with(start))
-            });
-            !marked.is_empty()
-                && (marked.iter().any(|line| names(line, "planc:allow-file ", diagnostic.code))
-                    || above
-                        .chain([sources.line(*span)])
-                        .any(|line| names(line, "planc:allow ", diagnostic.code)))
+/// Each code is allowed in the files whose names start so.
+#[derive(Default)]
+pub struct Allowances(Vec<(String, Code)>);
+
+impl Allowances {
+    pub(crate) fn add(&mut self, start_of_name: &str, codes: &[Code]) {
+        self.0.extend(codes.iter().map(|code| (start_of_name.to_owned(), *code)));
+    }
+
+    /// Leaves what is to be reported, in source order and each once: `for_each` meets one mistake many times.
+    pub(crate) fn sift(&self, diagnostics: &mut Vec<Diagnostic>, sources: &Sources) {
+        let key = |diagnostic: &Diagnostic| {
+            let place = diagnostic.span.map(|span| (&sources.file(span.file).name, span.start));
+            (place, diagnostic.code, diagnostic.message.clone())
         };
-        diagnostic.stops_a_run()
-            || !(allowed.contains(&diagnostic.code)
-                || diagnostic.span.iter().chain(&diagnostic.anchors).any(is_allowed_at))
-    });
+        diagnostics.sort_by_cached_key(key);
+        diagnostics.dedup_by_key(|diagnostic| key(diagnostic));
+        let mut marks = Marks { sources, lines: HashMap::new() };
+        diagnostics.retain(|found| {
+            let is_allowed_at = |span: &Span| marks.allow(found.code, *span);
+            found.stops_a_run()
+                || !(self.cover(found, sources) || found.span.iter().chain(&found.anchors).any(is_allowed_at))
+        });
+    }
+
+    fn cover(&self, found: &Diagnostic, sources: &Sources) -> bool {
+        let name = found.span.map(|span| &sources.file(span.file).name);
+        self.0
+            .iter()
+            .any(|(start, code)| *code == found.code && name.is_none_or(|name| name.starts_with(start)))
+    }
+}
+
+struct Marks<'a> {
+    sources: &'a Sources,
+    /// Those of each file that hold the mark.
+    lines: HashMap<FileId, Vec<&'a str>>,
+}
+
+impl Marks<'_> {
+    fn allow(&mut self, code: Code, span: Span) -> bool {
+        let text = &self.sources.file(span.file).text;
+        let marked = self
+            .lines
+            .entry(span.file)
+            .or_insert_with(|| text.lines().filter(|line| line.contains(MARK)).collect());
+        let is_comment =
+            |line: &&str| ["--", "#", "//", "/*"].iter().any(|start| line.trim_start().starts_with(start));
+        let above = text[..span.start as usize].rsplit('\n').skip(1).take_while(is_comment);
+        !marked.is_empty()
+            && (marked.iter().any(|line| names(line, "planc:allow-file ", code))
+                || above.chain([self.sources.line(span)]).any(|line| names(line, "planc:allow ", code)))
+    }
 }
 
 fn names(line: &str, directive: &str, code: Code) -> bool {

@@ -9,7 +9,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::Serialize;
 
-pub(crate) use allow::retain_unallowed;
+pub use allow::Allowances;
 pub use code::Code;
 pub use render::Renderer;
 pub use suggest::{closest, join_names};
@@ -152,10 +152,12 @@ impl Errors {
         }
     }
 
-    /// Keeps one mistake for each place, however often a loop meets it.
+    /// Keeps one mistake for each place, however often a loop meets it, and not many more than anyone reads.
     fn merge(&mut self, other: Errors) {
+        const MOST: usize = 100;
         for diagnostic in other {
-            if self.0.iter().all(|known| known.span != diagnostic.span) {
+            let has_room = self.0.len() < MOST || !self.has(diagnostic.code);
+            if has_room && self.0.iter().all(|known| known.span != diagnostic.span) {
                 self.0.push(diagnostic);
             }
         }

@@ -35,13 +35,13 @@ impl Scope<'_> {
                 None => return Err(mismatch(span, format!("`...` expands a list, not {}", last.describe()))),
             }
         }
+        // A long list of arguments may name one large value again and again.
+        arguments.iter().skip(4).try_for_each(|argument| self.weigh(argument, span))?;
         let special = |first: &Value| {
             let result = self.call_layers(name, std::slice::from_ref(first));
             result.unwrap_or_else(|| Err(format!("`{name}` cannot be used here")))
         };
-        let value = callable.call(&arguments, special).map_err(blame)?;
-        self.weigh(&value, span)?;
-        Ok(value)
+        self.weighed(callable.call(&arguments, special).map_err(blame)?, span)
     }
 
     pub(super) fn call_layers(&self, name: &str, arguments: &[Value]) -> Option<Result<Value, String>> {

@@ -3,6 +3,7 @@
 //! An expression gives a value or every independent mistake in it. What its names mean is up to
 //! the layers of its [`Scope`], which may work them out only when asked.
 
+mod budget;
 mod calls;
 mod collections;
 mod fields;
@@ -33,11 +34,6 @@ use crate::diagnostic::{Code, Diagnostic, Errors};
 use crate::source::Span;
 use crate::syntax::hcl::{Expr, ExprKind};
 
-/// How deep expressions and the locals that they refer to may nest.
-const MAX_DEPTH: usize = 500;
-/// The work one attribute may take: a unit for each expression, element built, or 16 bytes of text.
-const MAX_WORK: usize = 10_000_000;
-
 pub type Eval<T = Value> = Result<T, Errors>;
 
 type Splat = (Arc<[Value]>, Value);
@@ -59,8 +55,7 @@ pub trait Names {
 /// The limits that all layers of a scope share.
 pub struct Evaluator {
     library: Library,
-    depth: Cell<usize>,
-    work: Cell<usize>,
+    budget: budget::Budget,
     /// The expression at hand has looked into a sensitive value, so its result is one.
     is_tainted: Cell<bool>,
     /// Report the mistakes of an untaken branch too, if it reads only these names. They must be
@@ -74,8 +69,7 @@ impl Evaluator {
     pub fn new(library: Library) -> Self {
         Evaluator {
             library,
-            depth: Cell::new(0),
-            work: Cell::new(0),
+            budget: Default::default(),
             is_tainted: Cell::new(false),
             unguardable: None,
             splats: RefCell::default(),
@@ -130,8 +124,8 @@ impl<'a> Scope<'a> {
             ExprKind::Variable(_) => self.traverse(expr, &[]),
             ExprKind::Traversal(base, accesses) => self.traverse(base, accesses),
             ExprKind::Template(parts) => self.template(parts, expr.span),
-            ExprKind::Tuple(items) => self.eval_all(items).map(Value::tuple),
-            ExprKind::Object(entries) => self.object(entries),
+            ExprKind::Tuple(items) => self.weighed(Value::tuple(self.eval_all(items)?), expr.span),
+            ExprKind::Object(entries) => self.weighed(self.object(entries)?, expr.span),
             ExprKind::For(comprehension) => self.comprehension(comprehension),
             ExprKind::Call(call) => self.call(call, expr.span),
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand),
@@ -146,51 +140,12 @@ impl<'a> Scope<'a> {
         require(&self.eval(expr)?, ty, expr.span).map(|value| self.look_into(value))
     }
 
+    fn weighed(&self, value: Value, span: Span) -> Eval {
+        self.weigh(&value, span).map(|()| value)
+    }
+
     fn eval_all(&self, exprs: &[Expr]) -> Eval<Vec<Value>> {
         Errors::collect(exprs.iter().map(|expr| self.eval(expr)))
-    }
-
-    fn nested<T>(&self, span: Span, evaluate: impl FnOnce() -> Eval<T>) -> Eval<T> {
-        let Evaluator { depth, work, .. } = self.evaluator;
-        match depth.get() {
-            0 => work.set(0),
-            MAX_DEPTH => {
-                return Err(limit(span, &format!("references are nested more than {MAX_DEPTH} deep")));
-            }
-            _ => self.spend(1, span)?,
-        }
-        depth.update(|depth| depth + 1);
-        let result = evaluate();
-        depth.update(|depth| depth - 1);
-        result
-    }
-
-    fn spend(&self, amount: usize, span: Span) -> Eval<()> {
-        let before = self.evaluator.work.replace(self.evaluator.work.get().saturating_add(amount));
-        match self.evaluator.work.get() {
-            ..=MAX_WORK => Ok(()),
-            _ if before > MAX_WORK => Err(Errors::default()),
-            _ => Err(limit(span, &format!("this takes more than {MAX_WORK} steps to evaluate"))),
-        }
-    }
-
-    fn is_exhausted(&self) -> bool {
-        self.evaluator.work.get() > MAX_WORK
-    }
-
-    /// Charges for a value as if none of its parts were shared, so that a few lines cannot
-    /// build one that is too large or too deep to walk.
-    pub fn weigh(&self, value: &Value, span: Span) -> Eval<()> {
-        let mut pending = vec![(value, 0)];
-        while let Some((value, depth)) = pending.pop() {
-            if depth == MAX_DEPTH {
-                return Err(limit(span, &format!("this value is nested more than {MAX_DEPTH} deep")));
-            }
-            let value = value.unmarked();
-            self.spend(1 + value.as_str().map_or(0, |text| text.len() / 16), span)?;
-            pending.extend(value.children().map(|child| (child, depth + 1)));
-        }
-        Ok(())
     }
 }
 
@@ -219,10 +174,6 @@ fn mismatch(span: Span, message: impl Into<String>) -> Errors {
 
 fn invalid(span: Span, message: impl Into<String>) -> Errors {
     Diagnostic::error(Code::InvalidValue, span, message).into()
-}
-
-fn limit(span: Span, message: &str) -> Errors {
-    Diagnostic::error(Code::Limit, span, message).into()
 }
 
 /// Parses a Go template.

@@ -42,7 +42,7 @@ impl Scope<'_> {
     pub fn eval_text(&self, expr: &Expr) -> Eval<Option<MappedText>> {
         let computed = |value: Value| value.as_str().map(|text| MappedText::computed(text, expr.span));
         let ExprKind::Template(parts) = &expr.value else {
-            return self.eval_as(expr, &Type::String).map(computed);
+            return self.weighed(self.eval_as(expr, &Type::String)?, expr.span).map(computed);
         };
         let Output { text, unknowns } = self.nested(expr.span, || self.render(parts, expr.span))?;
         Ok(unknowns.is_empty().then_some(text).and_then(|text| {
@@ -89,7 +89,7 @@ impl Scope<'_> {
 
     fn write_part(&self, part: &TemplatePart, output: &mut Output) -> Eval<()> {
         let mut push =
-            |text: &MappedText| self.spend(text.len() / 16, text.span()).map(|()| output.text.push(text));
+            |text: &MappedText| self.spend_on_text(text, text.span()).map(|()| output.text.push(text));
         match part {
             TemplatePart::Text(text) => push(text)?,
             TemplatePart::Interpolation(expr) => match self.eval_as(expr, &Type::String)? {

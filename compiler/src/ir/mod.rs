@@ -217,6 +217,10 @@ impl ErrorMatcher {
 }
 
 impl Suite {
+    pub fn has_plans(&self) -> bool {
+        self.scripts.iter().any(|script| script.fingerprints.is_some())
+    }
+
     pub fn retain_cases(&mut self, mut is_kept: impl FnMut(&Case) -> bool) {
         self.left_out.extend(self.cases.extract_if(.., |case| !is_kept(case)).map(|case| case.span));
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Isolation, State};
-use crate::ir::{Action, Case, ScriptId, Step, Suite};
+use crate::eval::Late;
+use crate::ir::{Action, Case, ScriptId, Statement, Step, Suite};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -14,16 +15,43 @@ pub enum Solitude {
     CanCallServerChange,
     RebuildsServerState,
     RunsProgram,
+    SeesOtherSessions,
 }
 
 impl Solitude {
+    pub fn changes_server(self) -> bool {
+        !matches!(self, Solitude::RunsProgram | Solitude::SeesOtherSessions)
+    }
+
     pub fn reason(self) -> &'static str {
         match self {
             Solitude::ChangesServer => "it changes roles or databases",
             Solitude::CanCallServerChange => "a routine that it can call changes roles or databases",
             Solitude::RebuildsServerState => "its starting state has roles",
             Solitude::RunsProgram => "it runs a program or calls a service, and is not `parallel`",
+            Solitude::SeesOtherSessions => "it can see the sessions of other cases",
         }
+    }
+}
+
+/// How a case must be able to reach its database. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Connectivity {
+    OneConnection,
+    Connections,
+    /// Another program connects to it.
+    Url,
+}
+
+impl Connectivity {
+    pub(super) fn of(case: &Case, folded_steps: usize) -> Connectivity {
+        let needs = case.steps.iter().enumerate().map(|(at, step)| match step.action {
+            Action::Run { .. } | Action::Log(Late::Deferred(_)) => Connectivity::Url,
+            Action::Sql(_) | Action::Defer(_) | Action::Log(_) => Connectivity::OneConnection,
+            _ if at < folded_steps => Connectivity::OneConnection,
+            _ => Connectivity::Connections,
+        });
+        needs.max().unwrap_or(Connectivity::OneConnection)
     }
 }
 
@@ -70,8 +98,15 @@ impl Reach {
             Some(Solitude::RebuildsServerState)
         } else if !case.is_parallel && steps.iter().any(Step::reaches_outside) {
             Some(Solitude::RunsProgram)
+        } else if steps.iter().flat_map(Step::statements).any(sees_other_sessions) {
+            Some(Solitude::SeesOtherSessions)
         } else {
             None
         }
     }
+}
+
+fn sees_other_sessions(statement: &Statement) -> bool {
+    let sql = statement.sql.to_ascii_lowercase();
+    ["pg_stat_activity", "pg_locks"].iter().any(|view| sql.contains(view))
 }

@@ -17,7 +17,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use serde::Serialize;
 
 pub use digest::Digests;
-pub use effects::Solitude;
+pub use effects::{Connectivity, Solitude};
 pub use itinerary::Task;
 pub use partition::partition;
 pub use reuse::Reuse;
@@ -72,6 +72,7 @@ pub struct Start {
     pub folded_steps: usize,
     /// Why nothing else may run at the same time.
     pub solitude: Option<Solitude>,
+    pub connectivity: Connectivity,
     pub reuse: Reuse,
 }
 
@@ -120,7 +121,13 @@ impl States<'_> {
             folded_steps += 1;
         }
         let solitude = self.reach.solitude(case, &case.steps[folded_steps..], &self.graph[state], isolation);
-        Some(Start { state, folded_steps, solitude, reuse: Reuse::Never(String::new()) })
+        Some(Start {
+            state,
+            folded_steps,
+            solitude,
+            connectivity: Connectivity::of(case, folded_steps),
+            reuse: Reuse::Never(String::new()),
+        })
     }
 
     fn follow(&mut self, state: StateId, route: &Route) -> StateId {

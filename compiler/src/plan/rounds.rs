@@ -43,7 +43,7 @@ impl Plan {
         {
             let round = &mut rounds[places[&epoch(start.state)]];
             round.cases.push(case);
-            round.changes_server |= start.solitude.is_some_and(|solitude| solitude != Solitude::RunsProgram);
+            round.changes_server |= start.solitude.is_some_and(Solitude::changes_server);
         }
         rounds
     }

@@ -10,6 +10,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{Span, Spanned};
 use crate::text::MappedText;
 
+const MAX_TOKENS: usize = 4_000_000;
 const MAX_DEPTH: usize = 100;
 
 pub type Name = Spanned<String>;
@@ -119,6 +120,13 @@ pub fn parse(text: &MappedText) -> Result<Vec<Declaration>, Diagnostic> {
                 format!("braces are nested more than {MAX_DEPTH} deep"),
             ));
         }
+        if tokens.len() == MAX_TOKENS {
+            return Err(Diagnostic::error(
+                Code::Limit,
+                span,
+                format!("this file has more than {MAX_TOKENS} tokens"),
+            ));
+        }
         tokens.push((token, span));
     }
     let end = text.span_of(text.len()..text.len());
@@ -127,7 +135,7 @@ pub fn parse(text: &MappedText) -> Result<Vec<Declaration>, Diagnostic> {
             .expected()
             .map(|pattern| pattern.to_string().replace('\'', "`"))
             .filter(|word| word != "something else");
-        let found = errors[0].found().map_or("the end of the file".into(), |token| format!("`{token}`"));
+        let found = errors[0].found().map_or("end of the file".into(), |token| format!("`{token}`"));
         let error = Diagnostic::error(Code::Syntax, *errors[0].span(), format!("unexpected {found}"));
         Some(expected.collect::<Vec<_>>().join(" or "))
             .filter(|list| !list.is_empty())

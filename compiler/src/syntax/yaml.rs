@@ -11,8 +11,8 @@ use crate::text::MappedText;
 
 const MAX_DEPTH: usize = 128;
 
-/// What aliases may add to a file: a unit for each node, and for each 16 bytes of text.
-const MAX_EXPANSION: usize = 2_000_000;
+/// With every alias written out. Each 16 bytes of text that an alias repeats count as one more.
+const MAX_NODES: usize = 1_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -117,7 +117,7 @@ fn read(source: &MappedText, parsed: &mut Parsed) -> Result<(), Diagnostic> {
         .min(source.len())
     };
     let span_of = |start, end| Span::new(source.span().file, offset(start)..offset(end).max(offset(start)));
-    let (mut open, mut anchors, mut expansion) = (Vec::<Open>::new(), HashMap::<usize, Node>::new(), 0);
+    let (mut open, mut anchors, mut size) = (Vec::<Open>::new(), HashMap::<usize, Node>::new(), 0);
     for event in Parser::new_from_str(source) {
         let (event, extent) = event.map_err(|error| {
             Diagnostic::error(
@@ -161,11 +161,9 @@ fn read(source: &MappedText, parsed: &mut Parsed) -> Result<(), Diagnostic> {
                     span,
                     "this alias stands inside its own anchor",
                 ))?;
-                expansion += node.weight;
-                if expansion > MAX_EXPANSION || open.len() + node.height > MAX_DEPTH {
-                    let message = format!(
-                        "aliases make the YAML deeper than {MAX_DEPTH}, or larger by more than {MAX_EXPANSION} nodes"
-                    );
+                size += node.weight;
+                if open.len() + node.height > MAX_DEPTH {
+                    let message = format!("aliases make the YAML deeper than {MAX_DEPTH}");
                     return Err(Diagnostic::error(Code::Limit, span, message));
                 }
                 (0, node.clone())
@@ -180,6 +178,11 @@ fn read(source: &MappedText, parsed: &mut Parsed) -> Result<(), Diagnostic> {
             }
             _ => continue,
         };
+        size += 1;
+        if size > MAX_NODES {
+            let message = format!("with its aliases written out, the YAML has more than {MAX_NODES} nodes");
+            return Err(Diagnostic::error(Code::Limit, span, message));
+        }
         if anchor != 0 {
             anchors.insert(anchor, node.clone());
         }

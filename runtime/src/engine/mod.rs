@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use planc_compiler::ir::{Statement, Target, Transaction};
+use planc_compiler::plan::Connectivity;
 use planc_compiler::schema::Inventory;
 use planc_stdlib::Value;
 use planc_stdlib::rows::{Cell, Rows};
@@ -143,7 +144,7 @@ pub enum Aftermath {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum User {
     Script,
-    Case { shares_its_url: bool },
+    Case(Connectivity),
 }
 
 pub trait Connection {

@@ -1,6 +1,7 @@
 //! Takes the plan's rounds in turn, each on the server of its target.
 
 mod borrowed;
+mod crew;
 mod groups;
 mod pool;
 mod reuse;

@@ -13,6 +13,7 @@ use planc_compiler::ir::ScriptId;
 use planc_compiler::plan::{CaseId, Digests, Isolation, Reuse, StateId, Task};
 
 use super::Run;
+use super::crew::Crew;
 use super::reuse::{Spares, may_reuse};
 use super::slots::Slots;
 use super::snapshots::{Built, Claim, Snapshots};
@@ -76,6 +77,7 @@ impl<'a> Walk<'a> {
             .filter_map(|&case| Some((case, workshop?.state(*lasting.get(&plan.start(case).state)?)?)))
             .collect();
         thread::scope(|threads| -> Result<(), Fault> {
+            let crew = Crew::new(threads);
             let rest = Vec::from_iter(cases.iter().copied().filter(|case| !ready.contains_key(case)));
             for task in ready.keys().copied().map(Task::Run).chain(plan.itinerary(&rest, isolation)) {
                 let is_alone = match task {
@@ -106,13 +108,17 @@ impl<'a> Walk<'a> {
                             may_reuse(plan, case).then(|| spares.leave(plan.start(case).state, None));
                         } else if !is_alone {
                             let (walk, spares) = (&self, &spares);
-                            thread::Builder::new().spawn_scoped(threads, move || {
+                            crew.start(move || {
                                 let used = walk.run_among_others(case, claim, spares);
                                 drop(slot);
                                 drop(used);
                             })?;
-                        } else if !self.run_alone(case, claim) {
-                            break;
+                        } else {
+                            // Each of them has sessions.
+                            drop(spares.take_all());
+                            if !self.run_alone(case, claim) {
+                                break;
+                            }
                         }
                     }
                 }
@@ -215,12 +221,6 @@ impl<'a> Walk<'a> {
 
     fn run_among_others(&self, case: CaseId, claim: Option<Claim>, spares: &Spares) -> Used {
         let (plan, mut used) = (self.run.plan, Used::new());
-        // It would see their sessions.
-        if plan.suite.cases[case].steps.iter().flat_map(|step| step.statements()).any(|statement| {
-            ["pg_stat_activity", "pg_locks"].iter().any(|view| statement.sql.to_lowercase().contains(view))
-        }) {
-            drop(spares.take_all());
-        }
         let reusable = claim.as_ref().filter(|_| may_reuse(plan, case) && !self.run.settings.keeps_failures);
         let (outcome, is_surprised) = match reusable
             .map_or(Err(None), |claim| self.attempt_reusing(case, claim, spares, &mut used))

@@ -10,6 +10,7 @@ use crate::template::{Error, Field};
 use crate::{Number, Value};
 
 const MAX_TOKENS: usize = 1000;
+const MAX_LOOPS: usize = 3;
 /// Loosest first.
 const OPERATORS: [&[&str]; 4] = [&["||"], &["&&"], &["==", "!=", "<", "<=", ">", ">=", "in"], &["+", "-"]];
 /// With how many arguments each takes, its receiver included.
@@ -166,6 +167,9 @@ impl<'t> Parser<'t> {
 
     fn call(&mut self, name: &str, range: Range<usize>, receiver: Option<Expr>) -> Result<Expr, Error> {
         if let ("all" | "exists", Some(list)) = (name, &receiver) {
+            if self.bound.len() == MAX_LOOPS {
+                return error(range, format!("`all` and `exists` are nested more than {MAX_LOOPS} deep"));
+            }
             let variable = self.name()?.0;
             self.bound.push(variable);
             let test = self.expect(",").and_then(|()| self.expression())?;

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Arguments, CallError, Function, Library, MAX_ELEMENTS, Outcome, function};
+use super::{Arguments, CallError, Function, Library, Outcome, check_count, function};
 use crate::convert::{convert, unify};
 use crate::{MappingKind, SequenceKind, Type, Value};
 
@@ -186,10 +186,6 @@ fn ordered(a: &Arguments, at: usize) -> Result<&[Value], CallError> {
     }
 }
 
-fn too_many() -> CallError {
-    format!("the result would have more than {MAX_ELEMENTS} elements").into()
-}
-
 fn atlas_length(a: &Arguments) -> Result<usize, CallError> {
     match &a[0] {
         Value::Sequence(_, items) => Ok(items.len()),
@@ -211,8 +207,7 @@ fn flatten(items: &[Value], flat: &mut Vec<Value>) -> Result<(), CallError> {
     for item in items {
         match item.items() {
             Some(inner) => flatten(inner, flat)?,
-            None if flat.len() == MAX_ELEMENTS => return Err(too_many()),
-            None => flat.push(item.clone()),
+            None => check_count(flat.len() + 1).map(|()| flat.push(item.clone()))?,
         }
     }
     Ok(())
@@ -257,9 +252,7 @@ fn setproduct(a: &Arguments) -> Outcome {
     let mut rows = vec![Vec::new()];
     for at in 0..a.len() {
         let items = unify(a.items(at)).map_err(CallError::at(at))?;
-        if rows.len() * items.len() * (at + 1) > MAX_ELEMENTS {
-            return Err(too_many());
-        }
+        check_count(rows.len() * items.len() * (at + 1))?;
         rows = rows
             .iter()
             .flat_map(|row| items.iter().map(|item| [&row[..], std::slice::from_ref(item)].concat()))

@@ -4,7 +4,7 @@ use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Arguments, CallError, Function, Outcome, function};
+use super::{Arguments, CallError, Function, Outcome, check_count, function};
 use crate::{Value, json, yaml};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -22,6 +22,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("csvdecode(text: string) -> list(any)", "One object for each row after the header.", csvdecode),
     function("jsondecode(text: string) -> any", "Reads JSON.", |a| {
+        check_count(a.text(0).matches([',', '[', '{']).count())?;
         json::decode(a.text(0)).map_err(CallError::at(0))
     }),
     function("jsonencode(value: any?) -> string", "Compact JSON with sorted keys.", |a| {
@@ -103,12 +104,15 @@ fn decode(a: &Arguments, charset: Charset) -> Outcome {
 }
 
 fn csvdecode(a: &Arguments) -> Outcome {
+    // An object takes as much memory as so many elements.
+    const CSV_ROW: usize = 2;
     let invalid = |error: csv::Error| a.refuse(0, error.to_string());
     let mut reader = csv::Reader::from_reader(a.text(0).as_bytes());
     let header = reader.headers().map_err(invalid)?.clone();
     if header.is_empty() || header.iter().collect::<std::collections::BTreeSet<_>>().len() < header.len() {
         return Err(a.refuse(0, "the first line must give each column a name of its own"));
     }
+    check_count(a.text(0).lines().count().saturating_mul(header.len() + CSV_ROW))?;
     let row = |record: csv::StringRecord| Value::object(header.iter().zip(record.iter().map(Value::from)));
     let rows = reader.records().map(|record| record.map(row));
     rows.collect::<Result<Vec<_>, _>>().map(Value::list).map_err(invalid)

@@ -25,9 +25,9 @@ use sight::Sight;
 use signature::Signature;
 
 /// The most elements that one call may build.
-const MAX_ELEMENTS: usize = 1_000_000;
+pub(crate) const MAX_ELEMENTS: usize = 1_000_000;
 /// The longest string that one call may build.
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 32 << 20;
 
 /// Whose meaning a name has, where the two tools disagree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,6 +167,19 @@ impl Callable {
 fn check_length(bytes: usize) -> Result<(), CallError> {
     if bytes > MAX_BYTES {
         return Err(format!("the result would be longer than {} MiB", MAX_BYTES >> 20).into());
+    }
+    Ok(())
+}
+
+/// Gathers the elements of a result, but no more than it may have.
+fn gather<T>(items: impl Iterator<Item = T>) -> Result<Vec<T>, CallError> {
+    let items = Vec::from_iter(items.take(MAX_ELEMENTS + 1));
+    check_count(items.len()).map(|()| items)
+}
+
+fn check_count(elements: usize) -> Result<(), CallError> {
+    if elements > MAX_ELEMENTS {
+        return Err(format!("the result would have more than {MAX_ELEMENTS} elements").into());
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 use regex::{Captures, Regex};
 
-use super::{Arguments, CallError, Function, Outcome, check_length, function};
+use super::{Arguments, CallError, Function, Outcome, check_count, check_length, function, gather};
 use crate::{Pattern, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -18,6 +18,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Every match, each as `regex` gives it.",
         |a| {
             let pattern = compile(a.text(0), 0)?;
+            check_count(
+                gather(pattern.regex().find_iter(a.text(1)))?.len() * pattern.regex().captures_len(),
+            )?;
             let matches =
                 pattern.regex().captures_iter(a.text(1)).map(|captures| groups(pattern.regex(), &captures));
             matches.collect::<Result<Vec<_>, _>>().map(Value::list)
@@ -41,12 +44,13 @@ fn compile(pattern: &str, argument: usize) -> Result<Pattern, CallError> {
 /// Replaces `pattern` in the first argument with the third.
 pub(super) fn replace(a: &Arguments, pattern: &str) -> Outcome {
     let (text, mut out, mut copied) = (a.text(0), String::new(), 0);
+    let groups_named = a.text(2).matches('$').count();
     for captures in compile(pattern, 1)?.regex().captures_iter(text) {
         let whole = captures.get_match();
         out += &text[copied..whole.start()];
+        check_length(out.len() + groups_named * whole.len())?;
         captures.expand(a.text(2), &mut out);
         copied = whole.end();
-        check_length(out.len())?;
     }
     Ok((out + &text[copied..]).into())
 }

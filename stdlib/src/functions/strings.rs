@@ -1,6 +1,8 @@
+use std::collections::BTreeSet;
+
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Arguments, Function, Library, Outcome, check_length, function, patterns};
+use super::{Arguments, Function, Library, Outcome, check_length, function, gather, patterns};
 use crate::{Capsule, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -50,8 +52,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Cuts the text at each separator.",
         |a| {
             Ok(match a.text(0) {
-                "" => Value::list(a.text(1).chars().map(String::from)),
-                separator => Value::list(a.text(1).split(separator)),
+                "" => Value::list(gather(a.text(1).split_inclusive(|_| true))?),
+                separator => Value::list(gather(a.text(1).split(separator))?),
             })
         },
     ),
@@ -82,7 +84,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function(
         "trim(text: string, characters: string) -> string",
         "Removes these characters from both ends.",
-        |a| Ok(a.text(0).trim_matches(|c| a.text(1).contains(c)).into()),
+        |a| {
+            let characters = BTreeSet::from_iter(a.text(1).chars());
+            Ok(a.text(0).trim_matches(|c| characters.contains(&c)).into())
+        },
     ),
     function("trimprefix(text: string, prefix: string) -> string", "Removes the prefix once.", |a| {
         Ok(a.text(0).strip_prefix(a.text(1)).unwrap_or(a.text(0)).into())
@@ -128,11 +133,11 @@ fn join(a: &Arguments) -> Outcome {
 }
 
 fn substr(a: &Arguments) -> Outcome {
-    let characters: Vec<&str> = a.text(0).graphemes(true).collect();
+    let characters = a.text(0).graphemes(true);
     let offset = a.integer(1)?;
-    let start = if offset < 0 { (characters.len() as i64 + offset).max(0) } else { offset };
+    let start = if offset < 0 { (characters.clone().count() as i64 + offset).max(0) } else { offset };
     let length = usize::try_from(a.integer(2)?).unwrap_or(usize::MAX);
-    Ok(characters.into_iter().skip(start as usize).take(length).collect::<String>().into())
+    Ok(characters.skip(start as usize).take(length).collect::<String>().into())
 }
 
 fn basename(path: &str) -> &str {

@@ -123,7 +123,7 @@ pub fn call(name: &str, arguments: &[Value], root: &Value) -> Result<Value, Stri
         "add" => number(0)?.plus(&number(1)?)?.into(),
         "sub" => number(0)?.minus(&number(1)?)?.into(),
         "mul" => number(0)?.times(&number(1)?)?.into(),
-        "replace" if text(2).len().saturating_mul(text(1).len()) > 1 << 30 => {
+        "replace" if text(2).len().saturating_mul(text(1).len()) > 1 << 28 => {
             return Err("the result could be too long".into());
         }
         "replace" => text(2).replace(&text(0), &text(1)).into(),

@@ -134,8 +134,13 @@ impl<'a> Renderer<'a> {
                     .collect::<Result<Vec<_>, _>>()?;
                 let value = functions::call(name, &arguments, self.root)
                     .map_err(|message| format!("in `{name}`: {message}"))?;
-                self.spend(value.as_str().map_or(0, str::len)).map(|()| value)
+                self.spend(size(&value)).map(|()| value)
             }
         }
     }
+}
+
+/// As if none of its parts were shared.
+fn size(value: &Value) -> usize {
+    value.as_str().map_or(0, str::len) + value.children().map(|child| 64 + size(child)).sum::<usize>()
 }

@@ -17,6 +17,8 @@ pub struct Cte {
     pub held_findings: Vec<Finding>,
 }
 
+const MAX_COLUMNS: usize = 2000;
+
 impl Resolver<'_, '_> {
     pub fn query(&mut self, query: &ast::Query, outer: &Scope<'_>) -> Columns {
         let visible = self.ctes.len();
@@ -173,6 +175,10 @@ impl Resolver<'_, '_> {
             };
             all.names.extend(columns.names);
             all.certainty = all.certainty.max(columns.certainty);
+            // Neither engine allows so many, and each `*` over a join could double them.
+            if all.names.len() > MAX_COLUMNS {
+                all = Columns::unknown();
+            }
         }
         all
     }

@@ -20,11 +20,14 @@ const FILE: Shape = Shape { attributes: "", blocks: "test variable locals" };
 const CASE: Shape = Shape { attributes: "skip parallel for_each", blocks: "" };
 
 /// The most cases that one run may hold.
-const MAX_CASES: usize = 200_000;
+const MAX_CASES: usize = 100_000;
+/// What a command costs beyond its expressions, in steps of evaluation.
+const COMMAND_SIZE: usize = 16;
 
 /// Adds the cases of one kind to the suite. Those of other kinds are passed over.
 pub fn compile(workspace: &mut Workspace<'_>, kind: Kind, paths: &[PathBuf], inputs: Inputs) {
     let session = workspace.session;
+    session.preload_hcl(paths);
     let (paths, files): (Vec<_>, Vec<_>) =
         paths.iter().filter_map(|path| Some((path, session.read_hcl(path, None)?))).unzip();
     let declared: BTreeSet<String> = files.iter().flat_map(|file| declared_variables(file)).collect();
@@ -100,7 +103,8 @@ fn compile_test(
             Some((Value::unknown("each.key"), Value::unknown("each.value"))),
         );
     }
-    for (name_of_case, each) in instances {
+    let size = COMMAND_SIZE * test.block.body.blocks.len();
+    let add = |(name_of_case, each): (String, _)| {
         if let Some(first) = names.insert(name_of_case.clone(), name.span) {
             let error = Diagnostic::error(
                 Code::DuplicateCase,
@@ -111,7 +115,8 @@ fn compile_test(
         }
         let case = compile_case(workspace, kind, test, name_of_case, each);
         workspace.suite.cases.extend(case);
-    }
+    };
+    session.accept(test.scope.repeat_within_limit(instances, size, test.span("for_each"), add));
 }
 
 /// The name of each case that a `test` block makes, with its `each.key` and `each.value`.

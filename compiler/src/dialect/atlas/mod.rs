@@ -50,7 +50,10 @@ pub fn compile(workspace: &mut Workspace<'_>, claimed: &mut Claims) -> BTreeSet<
             }
         }
         files.retain(|path| claimed.insert((path.clone(), kind)));
-        cases::compile(workspace, kind, &files, inputs);
+        // The same files would take as long to pass a limit again.
+        if kind == kinds[0] || !session.has_reported(Code::Limit) {
+            cases::compile(workspace, kind, &files, inputs);
+        }
         if options.kind.is_none() {
             found
                 .filter(|path| !claimed.contains(&((*path).clone(), kind)))

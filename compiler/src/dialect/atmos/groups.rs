@@ -13,10 +13,10 @@ use super::sites::{Kind, Site};
 use super::{has_test, is_test, leaves, word};
 use crate::diagnostic::{Code, Diagnostic, join_names};
 use crate::eval::Fields;
-use crate::ir::{Group, Order, Role, Suite, Variable};
+use crate::ir::{Group, Order, Role, Subject, Suite, Variable};
 use crate::syntax::yaml::Node;
 
-const MAX_LEAVES: usize = 200_000;
+const MAX_LEAVES: usize = 20_000;
 
 fn name_of(step: &Node, parent: &str, at: usize) -> String {
     word(step, "name")
@@ -187,12 +187,11 @@ fn concurrent<'a>(step: Fields<'a>, name: &str, is_matrix: bool, outer: &Context
     let id = suite.add_group(group(step, name, Order::Concurrent { limit }, outer));
     let members = members(step, name);
     let needs = needs(&members, name, is_matrix, outer);
-    for matrix in if is_matrix {
-        rows(step, MAX_LEAVES.saturating_sub(suite.cases.len()) / members.len().max(1), outer)
-            .unwrap_or_default()
-    } else {
-        vec![BTreeMap::new()]
-    } {
+    let leaves = suite.cases.iter().filter(|case| matches!(case.subject, Subject::Host)).count();
+    let most_rows = MAX_LEAVES.saturating_sub(leaves) / members.len().max(1);
+    let rows =
+        if is_matrix { rows(step, most_rows, outer).unwrap_or_default() } else { vec![BTreeMap::new()] };
+    for matrix in rows {
         let label = Vec::from_iter(matrix.iter().map(|(axis, value)| format!("{axis}={value}"))).join(", ");
         let mut context =
             Context { group: Some(id), path: format!("{}{name}/", outer.path), matrix, ..outer.clone() }
@@ -278,7 +277,7 @@ fn rows(step: Fields<'_>, most: usize, context: &Context<'_>) -> Option<Vec<BTre
             return context.refuse(
                 Code::Limit,
                 axis.span,
-                format!("this makes more than {MAX_LEAVES} cases"),
+                format!("this makes more than {MAX_LEAVES} checks in one run"),
             );
         }
         let values: Vec<String> =

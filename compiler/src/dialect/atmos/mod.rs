@@ -6,6 +6,9 @@ mod reading;
 mod sites;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::diagnostic::{Code, Diagnostic, closest, join_names};
 use crate::eval::Fields;
@@ -32,8 +35,11 @@ fn has_test(step: &Node) -> bool {
 }
 
 pub fn holds_tests(text: &str, parsed: &yaml::Parsed, is_named: bool) -> bool {
-    let has_line = |wanted: &str| text.lines().any(|line| line.trim().trim_start_matches("- ") == wanted);
-    let is_broken = !parsed.errors.is_empty() && has_line("type: test") && has_line("steps:");
+    static TEST_TYPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)(?:^[ \t-]*|[{,] *)type: *["']?test["']?[ \t\r]*(?:$|[#,}])"#)
+            .expect("a valid pattern")
+    });
+    let is_broken = !parsed.errors.is_empty() && TEST_TYPE.is_match(text) && text.contains("steps:");
     let mut sites = parsed.documents.iter().flat_map(sites::find);
     // Other tools' lists have items of type `test` too.
     is_broken

@@ -25,9 +25,12 @@ pub fn holds_cases(text: &str, parsed: &yaml::Parsed) -> bool {
         .filter_map(Node::entries)
         .flatten()
         .filter(|(key, _)| is_like(&key.value, "cases") || key.value == "case");
-    let is_broken_suite = !parsed.errors.is_empty()
-        && text.lines().any(|line| line.trim_end() == "cases:")
-        && text.contains("steps:");
+    let starts_cases = |line: &str| {
+        let rest = line.strip_prefix("cases:").map(str::trim_start);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['#', '[', '&', '*']))
+    };
+    let is_broken_suite =
+        !parsed.errors.is_empty() && text.lines().any(starts_cases) && text.contains("steps:");
     is_broken_suite
         || parsed.documents.iter().any(|document| holds_steps(document, 2))
         || lists.any(|(_, list)| {

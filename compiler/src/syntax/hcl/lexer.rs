@@ -12,6 +12,7 @@ use crate::source::{FileId, Span};
 
 /// How many brackets and chained operators may enclose one token.
 const MAX_DEPTH: usize = 200;
+const MAX_TOKENS: usize = 4_000_000;
 
 pub const RAW_QUOTES: &str = r#"""""#;
 
@@ -57,6 +58,8 @@ struct Lexer<'s> {
     at: usize,
     stack: Vec<Frame<'s>>,
     depth: usize,
+    /// How many `%{ if }` and `%{ for }` have not ended.
+    directives: usize,
     /// Past an attribute's `=`, where `{` opens an object and not a block.
     is_in_value: bool,
     out: Lexed<'s>,
@@ -66,16 +69,24 @@ pub fn lex(text: &str, part: Span, flavor: Flavor, start: Start) -> Lexed<'_> {
     let (text, file) = (&text[..part.end as usize], part.file);
     let out = Lexed { tokens: Vec::new(), errors: Vec::new(), is_balanced: true };
     let is_in_value = start == Start::Value;
-    let mut lexer =
-        Lexer { text, file, flavor, at: part.start as usize, stack: Vec::new(), depth: 0, is_in_value, out };
+    let mut lexer = Lexer {
+        text,
+        file,
+        flavor,
+        at: part.start as usize,
+        stack: Vec::new(),
+        depth: 0,
+        directives: 0,
+        is_in_value,
+        out,
+    };
     while lexer.at < text.len() {
         match lexer.innermost() {
             Open::Quote => lexer.quoted(),
             Open::Heredoc { marker } => lexer.heredoc(marker),
             _ => lexer.code(),
         }
-        if lexer.depth > MAX_DEPTH {
-            let message = format!("brackets and operators are nested more than {MAX_DEPTH} deep");
+        if let Some(message) = lexer.excess() {
             let span = lexer.out.tokens.last().map(|(_, span)| *span);
             let errors = vec![Diagnostic::error(Code::Limit, span, message)];
             return Lexed { tokens: Vec::new(), errors, is_balanced: false };
@@ -85,6 +96,15 @@ pub fn lex(text: &str, part: Span, flavor: Flavor, start: Start) -> Lexed<'_> {
 }
 
 impl<'s> Lexer<'s> {
+    fn excess(&self) -> Option<String> {
+        if self.depth + self.directives > MAX_DEPTH {
+            Some(format!("brackets and operators are nested more than {MAX_DEPTH} deep"))
+        } else {
+            (self.out.tokens.len() > MAX_TOKENS)
+                .then(|| format!("this file has more than {MAX_TOKENS} tokens"))
+        }
+    }
+
     fn rest(&self) -> &'s str {
         &self.text[self.at..]
     }
@@ -223,6 +243,10 @@ impl<'s> Lexer<'s> {
             Token::Symbol(",") => self.end_operator_chain(),
             Token::Symbol("." | ":" | "::" | "=>" | "..." | ")" | "]") => {}
             Token::Symbol(_) => self.depth += 1,
+            Token::Name(word) if matches!(self.out.tokens.last(), Some((Token::DirectiveStart(_), _))) => {
+                self.directives += usize::from(["if", "for"].contains(&word));
+                self.directives = self.directives.saturating_sub(usize::from(word.starts_with("end")));
+            }
             Token::Name("for") if matches!(self.out.tokens.last(), Some((Token::Symbol("{"), _))) => {
                 if let Some(frame) = self.stack.last_mut() {
                     frame.open = Open::ForObject;
@@ -236,6 +260,9 @@ impl<'s> Lexer<'s> {
         let span = Span { end: span.start, ..span };
         let previous = self.out.tokens.last().map(|(token, _)| *token);
         match self.innermost() {
+            Open::Block if previous == Some(Token::Newline) => {
+                self.at = self.text.len() - self.rest().trim_start_matches('\n').len()
+            }
             Open::Block => {
                 self.is_in_value = false;
                 self.emit(Token::Newline, span);
@@ -274,7 +301,7 @@ impl<'s> Lexer<'s> {
         let shown = if is_visible { format!("`{character}`") } else { format!("U+{:04X}", character as u32) };
         let error = syntax(span, format!("the character {shown} cannot stand outside a string"));
         // The rest of the line would only give more errors of the same cause.
-        let line = self.rest().lines().next().unwrap_or_default();
+        let line = self.rest()[..self.rest().floor_char_boundary(400)].lines().next().unwrap_or_default();
         let last_quote = line.rfind(['\'', '’', '”', '`']).filter(|_| "'‘“`".contains(character));
         self.at += last_quote.map_or(0, |at| line.ceil_char_boundary(at + 1));
         let mut recent = self.out.tokens.iter().rev().take_while(|(token, _)| *token != Token::Newline);

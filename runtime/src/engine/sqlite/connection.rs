@@ -23,10 +23,13 @@ pub struct SqliteConnection {
 }
 
 impl SqliteConnection {
-    pub fn open(name: &str, pragmas: &Settings) -> rusqlite::Result<Self> {
-        let connection = rusqlite::Connection::open(name)?;
+    pub fn new(
+        connection: rusqlite::Connection,
+        is_in_memory: bool,
+        pragmas: &Settings,
+    ) -> rusqlite::Result<Self> {
         // Setting this pragma reads the schema, which a database in memory can put off.
-        if !name.starts_with("file:") {
+        if !is_in_memory {
             connection.pragma_update(None, "synchronous", "off")?;
         }
         pragmas.iter().try_for_each(|(name, value)| connection.pragma_update(None, name, value))?;

@@ -2,23 +2,22 @@
 
 mod connection;
 mod functions;
+mod inventory;
+mod store;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
 
 use planc_compiler::ir::{Engine, Settings, Statement};
-use planc_compiler::schema::{Inventory, Item, ItemKind, table_items};
-use planc_compiler::syntax::sql::{Cursor, normal_name, tokens};
-use rusqlite::OpenFlags;
-use rusqlite::backup::Backup;
+use planc_compiler::plan::Connectivity;
+use planc_compiler::schema::Inventory;
+use planc_compiler::syntax::sql::tokens;
 
 use super::{Access, Connection, Database, Fault, Server, User};
-use crate::lock;
 use crate::scratch::Scratch;
 use crate::stop::Stop;
 use connection::SqliteConnection;
+use store::{Image, Store};
 
 /// `plnc` in ASCII.
 const APPLICATION_ID: i32 = 0x706c_6e63;
@@ -29,12 +28,15 @@ pub struct Sqlite {
 }
 
 struct SqliteDatabase {
-    /// A database in memory lasts as long as one connection to it.
-    keeper: Mutex<rusqlite::Connection>,
-    /// What opens it: a path, or the URI of the memory.
-    name: String,
-    folder: Option<Scratch>,
+    pages: Pages,
     pragmas: Arc<Settings>,
+}
+
+enum Pages {
+    /// With its image, while it is a snapshot.
+    Shared(Store, Option<Image>),
+    /// A copy that is yet to be made. That is cheapest if one connection can have it to itself.
+    Promised(Image),
 }
 
 impl Sqlite {
@@ -43,57 +45,42 @@ impl Sqlite {
     }
 }
 
+fn database(store: Store, pragmas: &Arc<Settings>) -> Box<dyn Database> {
+    Box::new(SqliteDatabase { pages: Pages::Shared(store, None), pragmas: pragmas.clone() })
+}
+
+fn folder_if(is_on_disk: bool) -> Result<Option<Scratch>, Fault> {
+    is_on_disk
+        .then(Scratch::new)
+        .transpose()
+        .map_err(|error| Fault::from(error).while_trying("make a temporary folder"))
+}
+
 impl Server for Sqlite {
     fn name(&self) -> String {
         format!("SQLite {}", rusqlite::version())
     }
 
     fn create(&self) -> Result<Box<dyn Database>, Fault> {
-        let folder = self.is_on_disk.then(Scratch::new).transpose()?;
-        Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), folder)?))
+        Ok(database(Store::new(folder_if(self.is_on_disk)?)?, &self.pragmas))
     }
 
     fn open_existing(&self, file: Option<&Path>, access: Access) -> Result<Box<dyn Database>, Fault> {
-        let Some(file) = file else { return self.create() };
-        let flags =
-            if access == Access::Read { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::default() };
-        let keeper = rusqlite::Connection::open_with_flags(file, flags)
-            .map_err(|error| Fault::from(error).while_trying("open the database"))?;
-        Ok(Box::new(SqliteDatabase {
-            keeper: Mutex::new(keeper),
-            name: file.display().to_string(),
-            folder: None,
-            pragmas: self.pragmas.clone(),
-        }))
+        file.map_or_else(|| self.create(), |file| Ok(database(Store::existing(file, access)?, &self.pragmas)))
     }
 }
 
 impl SqliteDatabase {
-    fn new(pragmas: Arc<Settings>, folder: Option<Scratch>) -> Result<Self, Fault> {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let name = match &folder {
-            Some(folder) => folder.path().join("test.db").display().to_string(),
-            None => format!("file:/planc-{}?vfs=memdb", COUNT.fetch_add(1, Ordering::Relaxed)),
-        };
-        let keeper = rusqlite::Connection::open(&name)
-            .map_err(|error| Fault::from(error).while_trying("make a database"))?;
-        Ok(SqliteDatabase { keeper: Mutex::new(keeper), name, folder, pragmas })
+    fn store(&self) -> &Store {
+        match &self.pages {
+            Pages::Shared(store, _) => store,
+            Pages::Promised(_) => unreachable!("whoever needs more than one connection says so to `prepare`"),
+        }
     }
 
     fn application_id(&self) -> Result<i32, Fault> {
-        let id = lock(&self.keeper).pragma_query_value(None, "application_id", |row| row.get(0));
+        let id = self.store().keeper().pragma_query_value(None, "application_id", |row| row.get(0));
         id.map_err(|error| Fault::from(error).while_trying("read the database"))
-    }
-
-    fn copy(&self, folder: Option<Scratch>) -> Result<Self, Fault> {
-        let copy = SqliteDatabase::new(self.pragmas.clone(), folder)?;
-        let copied = (|| {
-            let (source, mut target) = (lock(&self.keeper), lock(&copy.keeper));
-            target.pragma_update(None, "synchronous", "off")?;
-            Backup::new(&source, &mut target)?.run_to_completion(i32::MAX, Duration::ZERO, None)
-        })();
-        copied.map_err(|error| Fault::from(error).while_trying("copy a database"))?;
-        Ok(copy)
     }
 }
 
@@ -104,54 +91,41 @@ impl Database for SqliteDatabase {
         user: User,
     ) -> Result<(), Fault> {
         // From memory, these would reach other memory in place of the file that they name.
-        let names_a_file = |statement: &&Statement| {
+        let names_a_file = |statement: &Statement| {
             tokens(&statement.sql, Engine::Sqlite)
                 .next()
                 .is_some_and(|verb| verb.is_any(&["attach", "vacuum"]))
         };
-        if self.name.starts_with("file:")
-            && (user == (User::Case { shares_its_url: true })
-                || Iterator::find(&mut statements, names_a_file).is_some())
-        {
-            let folder =
-                Scratch::new().map_err(|error| Fault::from(error).while_trying("make a temporary folder"))?;
-            *self = self.copy(Some(folder))?;
-        }
+        let needs_file =
+            user == User::Case(Connectivity::Url) || Iterator::any(&mut statements, names_a_file);
+        let store = match &self.pages {
+            Pages::Promised(image) if needs_file || user != User::Case(Connectivity::OneConnection) => {
+                Store::copy_of(&image.open()?, folder_if(needs_file)?)?
+            }
+            Pages::Shared(store, _) if needs_file && store.is_in_memory => {
+                Store::copy_of(&store.keeper(), folder_if(true)?)?
+            }
+            _ => return Ok(()),
+        };
+        self.pages = Pages::Shared(store, None);
         Ok(())
     }
 
     fn connect(&self, _: &Stop) -> Result<Box<dyn Connection>, Fault> {
-        let connection = SqliteConnection::open(&self.name, &self.pragmas);
+        let connection = match &self.pages {
+            Pages::Promised(image) => SqliteConnection::new(image.open()?, true, &self.pragmas),
+            Pages::Shared(store, _) => rusqlite::Connection::open(&store.name)
+                .and_then(|connection| SqliteConnection::new(connection, store.is_in_memory, &self.pragmas)),
+        };
         Ok(Box::new(connection.map_err(|error| Fault::from(error).while_trying("open the database"))?))
     }
 
     fn inventory(&self, _: &Stop) -> Result<Inventory, Fault> {
-        let sql = "SELECT s.type, s.name, s.tbl_name, s.sql FROM sqlite_schema s
-WHERE s.sql IS NOT NULL AND s.name NOT GLOB 'sqlite_*' AND s.name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')
-ORDER BY instr('table index view trigger', s.type), s.rowid";
-        let items = |row: &rusqlite::Row<'_>| {
-            let [kind, name, table, sql]: [String; 4] = [row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?];
-            let (kind, [own, table]) =
-                (ItemKind::named(&kind), [&name, &table].map(|name| normal_name(&name.to_ascii_lowercase())));
-            let facts = vec![
-                Cursor::new(&tokens(&sql, Engine::Sqlite).collect::<Vec<_>>(), Engine::Sqlite).normalized(),
-            ];
-            let table = if kind == ItemKind::View { String::new() } else { table };
-            Ok(if kind == ItemKind::Table {
-                table_items(&name, &sql)
-            } else {
-                vec![Item { kind, table, name: own, sql, facts }]
-            })
-        };
-        let read =
-            || lock(&self.keeper).prepare(sql)?.query_map([], items)?.collect::<rusqlite::Result<Vec<_>>>();
-        Ok(Inventory(
-            read().map_err(|error| Fault::from(error).while_trying("read the database's schema"))?.concat(),
-        ))
+        inventory::read(&self.store().keeper())
     }
 
     fn sibling(&self) -> Result<Box<dyn Database>, Fault> {
-        Ok(Box::new(SqliteDatabase::new(self.pragmas.clone(), None)?))
+        Ok(database(Store::new(None)?, &self.pragmas))
     }
 
     fn is_marked(&self) -> Result<bool, Fault> {
@@ -161,24 +135,39 @@ ORDER BY instr('table index view trigger', s.type), s.rowid";
     /// Another application's id stays.
     fn mark(&self) -> Result<(), Fault> {
         if self.application_id()? == 0 {
-            lock(&self.keeper).pragma_update(None, "application_id", APPLICATION_ID)?;
+            self.store().keeper().pragma_update(None, "application_id", APPLICATION_ID)?;
+        }
+        Ok(())
+    }
+
+    fn freeze(&mut self) -> Result<(), Fault> {
+        if let Pages::Shared(store, image) = &mut self.pages {
+            *image = store.image()?;
         }
         Ok(())
     }
 
     fn fork(&self) -> Result<Box<dyn Database>, Fault> {
-        let folder = self.folder.as_ref().map(|_| Scratch::new()).transpose()?;
-        Ok(Box::new(self.copy(folder)?))
+        let pages = match &self.pages {
+            Pages::Shared(_, Some(image)) | Pages::Promised(image) => Pages::Promised(image.clone()),
+            Pages::Shared(store, None) => {
+                Pages::Shared(Store::copy_of(&store.keeper(), folder_if(!store.is_in_memory)?)?, None)
+            }
+        };
+        Ok(Box::new(SqliteDatabase { pages, pragmas: self.pragmas.clone() }))
     }
 
     fn keep(&mut self) -> Result<String, Fault> {
         let mut folder = Scratch::new()?;
         folder.keep();
-        Ok(format!("sqlite3 {}", super::shell_word(&self.copy(Some(folder))?.name)))
+        Ok(format!(
+            "sqlite3 {}",
+            super::shell_word(&Store::copy_of(&self.store().keeper(), Some(folder))?.name)
+        ))
     }
 
     fn url(&self) -> String {
         let has_foreign_keys = self.pragmas.get("foreign_keys").is_some_and(|switch| switch == "on");
-        format!("sqlite://{}{}", self.name, if has_foreign_keys { "?_fk=1" } else { "" })
+        format!("sqlite://{}{}", self.store().name, if has_foreign_keys { "?_fk=1" } else { "" })
     }
 }

@@ -1,0 +1,30 @@
+//! Reads a database's schema from its catalog.
+
+use planc_compiler::ir::Engine;
+use planc_compiler::schema::{Inventory, Item, ItemKind, table_items};
+use planc_compiler::syntax::sql::{Cursor, normal_name, tokens};
+
+use crate::engine::Fault;
+
+pub fn read(connection: &rusqlite::Connection) -> Result<Inventory, Fault> {
+    let sql = "SELECT s.type, s.name, s.tbl_name, s.sql FROM sqlite_schema s
+WHERE s.sql IS NOT NULL AND s.name NOT GLOB 'sqlite_*' AND s.name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')
+ORDER BY instr('table index view trigger', s.type), s.rowid";
+    let items = |row: &rusqlite::Row<'_>| {
+        let [kind, name, table, sql]: [String; 4] = [row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?];
+        let (kind, [own, table]) =
+            (ItemKind::named(&kind), [&name, &table].map(|name| normal_name(&name.to_ascii_lowercase())));
+        let facts =
+            vec![Cursor::new(&tokens(&sql, Engine::Sqlite).collect::<Vec<_>>(), Engine::Sqlite).normalized()];
+        let table = if kind == ItemKind::View { String::new() } else { table };
+        Ok(if kind == ItemKind::Table {
+            table_items(&name, &sql)
+        } else {
+            vec![Item { kind, table, name: own, sql, facts }]
+        })
+    };
+    let read = || connection.prepare(sql)?.query_map([], items)?.collect::<rusqlite::Result<Vec<_>>>();
+    Ok(Inventory(
+        read().map_err(|error| Fault::from(error).while_trying("read the database's schema"))?.concat(),
+    ))
+}

@@ -1,0 +1,83 @@
+//! Input past a limit is refused by name, with 1 GiB of address space.
+
+use std::process::Command;
+
+use crate::support::{Run, project};
+
+fn check(name: &str, text: &str) -> Run {
+    let project = project("//- schema.sql\nSELECT 1;");
+    project.write(name, text);
+    let script = r#"ulimit -v 1048576 && exec "$0" check"#;
+    let mut capped = Command::new("sh");
+    capped.args(["-c", script, env!("CARGO_BIN_EXE_planc")]).current_dir(project.path(""));
+    project.finish(capped.output().unwrap())
+}
+
+/// `local.l0` is `first`, and each later one is `next` with the one before for `@`.
+fn chain(first: &str, next: &str, length: usize) -> String {
+    let line = |at: usize| format!("l{} = {}\n", at + 1, next.replace('@', &format!("local.l{at}")));
+    format!("locals {{\nl0 = {first}\n{}}}\n", String::from_iter((0..length).map(line)))
+}
+
+#[test]
+fn hcl_cannot_build_what_is_too_large() {
+    let (text, list) =
+        (chain(r#""aaaaaaaaaaaaaaaa""#, r#""${@}${@}""#, 17), chain("[1]", "concat(@, @)", 13));
+    let value = |locals: &str, expression: &str| format!("{locals}locals {{\nx = {expression}\n}}\n");
+    let each = |rows: &str, commands: &str| {
+        format!("{text}test \"schema\" \"a\" {{\nfor_each = {rows}\n{commands}}}\n")
+    };
+    for (source, refusal) in [
+        (value("", &"[".repeat(1000)), "nested more than 200 deep"),
+        (value("", &format!("\"{}\"", "%{ if true }".repeat(1000))), "nested more than 200 deep"),
+        (chain("1", "@", 600) + "locals {\na = local.l600\n}", "nested more than 500 deep"),
+        (chain(r#""a""#, r#""${@}${@}""#, 60), "more than 1000000 steps"),
+        (chain("[1]", "[@, @]", 60), "more than 1000000 steps"),
+        (value(&list, &format!("concat({})", "local.l13,".repeat(5000))), "more than 1000000 steps"),
+        (value(&text, r#"split("", local.l17)"#), "more than 1000000 elements"),
+        (value(&text, r#"csvdecode(replace(local.l15, "a", "a\n"))"#), "more than 1000000 elements"),
+        (
+            value(&text, r#"regexreplace(local.l12, "(.*)", replace(local.l10, "a", "$1"))"#),
+            "longer than 32 MiB",
+        ),
+        (each("setproduct(range(320), range(320))", ""), "more than 100000 cases"),
+        (each("range(1000)", "log { message = local.l17 }\n"), "the files take more than"),
+        (each("range(1000)", &"log { message = 1 }\n".repeat(1000)), "the files take more than"),
+    ] {
+        check("a.test.hcl", &source).expect(1, refusal);
+    }
+}
+
+#[test]
+fn yaml_past_a_limit_is_not_passed_over() {
+    let aliases = String::from_iter((0..60).map(|at| format!("a{}: &a{0} [*a{at}, *a{at}]\n", at + 1)));
+    check("a.yaml", &format!("a0: &a0 x\n{aliases}cases: [{{name: a, steps: *a60}}]"))
+        .expect(1, "more than 1000000 nodes");
+    let test = |step: &str| format!("- name: t\n  type: test\n  steps:\n    - {{name: a, {step}}}\n");
+    let axes = String::from_iter((0..30).map(|at| format!("a{at}: [a, b, c, d, e, f, g, h], ")));
+    let loops = format!("{}true{}", "[1, 2].all(x, ".repeat(30), ")".repeat(30));
+    for (step, refusal) in [
+        (format!("env: {}", "{a: ".repeat(200)), "nested more than 128 deep"),
+        (format!("type: matrix, matrix: {{{axes}}}, steps: [{{command: x}}]"), "more than 20000 checks"),
+        (format!("command: x, when: '{loops}'"), "nested more than 3 deep"),
+        (format!("command: '{}'", "{{ if 1 }}".repeat(1000)), "nested more than 100 deep"),
+    ] {
+        check("a.yaml", &test(&step)).expect(1, refusal);
+    }
+}
+
+#[test]
+fn sql_past_a_limit_is_left_to_the_engine() {
+    let views = (0..60).map(|at| format!("CREATE VIEW v{} AS SELECT * FROM v{at} x, v{at} y;\n", at + 1));
+    check("schema.sql", &format!("CREATE VIEW v0 AS SELECT 1 a;\n{}", String::from_iter(views)))
+        .expect(0, "no errors");
+    check("schema.sql", &format!("SELECT {}1{};", "(".repeat(5000), ")".repeat(5000)))
+        .expect(0, "1 unchecked");
+}
+
+#[test]
+fn a_very_long_line_is_located_but_not_shown() {
+    let run = check("a.test.hcl", &format!("locals {{ a = [{}] }}", "nope, ".repeat(5000)));
+    run.expect(1, "at a.test.hcl:1:15");
+    assert!(run.stdout.lines().all(|line| line.len() < 200) && run.stdout.len() < 20_000);
+}
