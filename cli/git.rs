@@ -22,14 +22,15 @@ fn git(arguments: &[&str]) -> io::Result<Vec<u8>> {
         .args(arguments)
         .output()
         .map_err(|error| io::Error::other(format!("`--base` needs git: {error}")))?;
-    let complaint = || {
-        io::Error::other(format!(
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(io::Error::other(format!(
             "`--base`: `git {}` fails: {}",
             arguments[0],
-            String::from_utf8_lossy(&output.stderr).trim()
-        ))
-    };
-    if output.status.success() { Ok(output.stdout.clone()) } else { Err(complaint()) }
+            complaint.trim()
+        )));
+    }
+    Ok(output.stdout)
 }
 
 fn text(arguments: &[&str]) -> io::Result<String> {

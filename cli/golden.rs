@@ -8,7 +8,7 @@ use planc_compiler::golden::{self, Files, Golden};
 use planc_compiler::ir::{Expectation, Step};
 use planc_compiler::plan::CaseId;
 use planc_compiler::source::{FileId, Sources, Span, Spanned};
-use planc_runtime::Interrupt;
+use planc_runtime::{Failure, Interrupt};
 use planc_stdlib::visible::Mismatch;
 
 use crate::disk;
@@ -38,13 +38,20 @@ pub fn revise(results: &mut Results<'_>, mode: Mode, interrupt: &Interrupt) -> i
             change.edits = Err(refusal.into());
         }
     }
+    let mut troubles = Vec::new();
+    let mut explain = |error: io::Error| {
+        troubles.extend(
+            (error.kind() != io::ErrorKind::Other)
+                .then(|| Failure::new(format!("cannot update a file: {error}"))),
+        );
+        error.to_string()
+    };
     let mut by_file: BTreeMap<FileId, Vec<&mut Change>> = BTreeMap::new();
     for change in changes.iter_mut().filter(|change| change.edits.is_ok()) {
         match (&change.golden, change.golden.span()) {
             (Golden::Folder { path, before, after }, _) => {
-                change.edits = disk::replace_folder(path, before, after)
-                    .map(|()| Vec::new())
-                    .map_err(|error| error.to_string())
+                change.edits =
+                    disk::replace_folder(path, before, after).map(|()| Vec::new()).map_err(&mut explain)
             }
             (_, span) => by_file.entry(span.map_or(FileId::NONE, |span| span.file)).or_default().push(change),
         }
@@ -52,9 +59,11 @@ pub fn revise(results: &mut Results<'_>, mode: Mode, interrupt: &Interrupt) -> i
     for (file, mut changes) in by_file {
         let mut edits = Vec::from_iter(changes.iter().flat_map(|change| change.edits.iter().flatten()));
         if let Err(error) = rewrite(results.sources, file, &mut edits) {
-            changes.iter_mut().for_each(|change| change.edits = Err(error.to_string()));
+            let reason = explain(error);
+            changes.iter_mut().for_each(|change| change.edits = Err(reason.clone()));
         }
     }
+    results.troubles.extend(troubles);
     for Change { steps, edits, .. } in changes {
         results.updated += usize::from(edits.is_ok());
         steps.into_iter().for_each(|(case, step)| results.revise(case, step, edits.as_ref().err()));

@@ -8,7 +8,6 @@ mod golden;
 mod mutate;
 mod report;
 mod running;
-mod spellings;
 mod watch;
 
 use std::io::Write;

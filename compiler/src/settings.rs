@@ -76,12 +76,8 @@ pub fn read(session: &Session<'_>, flags: &Options, folder: &Path, preferences: 
     session.allow_within(folder, &allowed);
     options.allowed.extend(allowed);
 
-    let timeout = |text: &str| {
-        duration::parse_span(text).and_then(|limit| {
-            (!limit.is_zero()).then_some(limit).ok_or("the limit must be more than zero".into())
-        })
-    };
-    preferences.timeout = preferences.timeout.max(parsed(file, file.node.get("timeout"), timeout));
+    preferences.timeout =
+        preferences.timeout.max(parsed(file, file.node.get("timeout"), duration::parse_limit));
     preferences.jobs =
         preferences
             .jobs

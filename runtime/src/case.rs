@@ -1,7 +1,6 @@
 //! Runs one case: its steps in autocommit, on a new connection, and then its cleanups.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Instant;
 
 use planc_compiler::eval::{Facts, Late};
@@ -207,12 +206,7 @@ impl Runner<'_> {
         let Some([name, arguments @ ..]) = words.as_deref() else {
             return Err(Failure::new("`program` must be a list of strings"));
         };
-        if !folder.is_dir() {
-            return Err(Failure::new(format!("the folder `{}` does not exist", folder.display())));
-        }
-        let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
-        let spawned = Group::spawn(command.args(arguments).current_dir(folder));
-        let mut group = spawned.map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))?;
+        let mut group = Group::spawn_in(folder, name, arguments)?;
         let finished = group.wait(stop)?;
         self.programs.push(group);
 

@@ -15,6 +15,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{AccessFlags, Pid, access, getpgid};
 
 use crate::engine::Fault;
+use crate::event::Failure;
 use crate::stop::{POLL, Stop};
 use crate::watchdog::Watched;
 
@@ -49,6 +50,16 @@ struct Pipe {
 impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<Group> {
         Group::spawn_reading(command, Stdio::null())
+    }
+
+    /// A user's program. A path to it starts at the folder that it runs in.
+    pub fn spawn_in(folder: &Path, name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Group, Failure> {
+        if !folder.is_dir() {
+            return Err(Failure::new(format!("the folder `{}` does not exist", folder.display())));
+        }
+        let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
+        Group::spawn(command.args(arguments).current_dir(folder))
+            .map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))
     }
 
     pub fn spawn_reading(command: &mut Command, input: Stdio) -> io::Result<Group> {

@@ -1,7 +1,5 @@
 //! Gets what the compiler has asked for.
 
-use std::process::Command;
-
 use planc_compiler::diagnostic::join_names;
 use planc_compiler::ir::Engine;
 use planc_compiler::request::Request;
@@ -17,11 +15,7 @@ pub fn fulfil(request: &Request, settings: &Settings, interrupt: &Interrupt) -> 
     match request {
         Request::Program { words, folder } => {
             let name = &words[0];
-            let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
-            let spawned = Group::spawn(command.args(&words[1..]).current_dir(folder));
-            let finished = spawned
-                .map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))?
-                .wait(&stop)?;
+            let finished = Group::spawn_in(folder, name, &words[1..])?.wait(&stop)?;
             match finished.status.success() {
                 true if finished.is_cut => Err(Failure::new(format!(
                     "the output of `{name}` is longer than {} MiB",

@@ -43,3 +43,7 @@ fn nanoseconds(text: &str) -> Option<i64> {
         rest = tail;
     }
 }
+
+pub fn parse_limit(text: &str) -> Result<std::time::Duration, String> {
+    Some(parse_span(text)?).filter(|limit| !limit.is_zero()).ok_or("the limit must be more than zero".into())
+}

@@ -2,35 +2,75 @@
 
 use std::path::Path;
 
-use crate::support::{Project, postgres, project, repository};
+use crate::support::postgres::{self, Server};
+use crate::support::{project, repository};
 
-fn copy(from: &Path, to: &str, project: &Project, change: &dyn Fn(String) -> String) {
-    for path in std::fs::read_dir(from).unwrap().map(|entry| entry.unwrap().path()) {
-        let target = format!("{to}/{}", path.file_name().unwrap().display());
-        // A fixture's bytes are what it is about, and so are those under a checksum.
-        let is_exact = ["/input/", "/output/"].iter().any(|part| target.contains(part))
-            || path.with_file_name("atlas.sum").exists();
-        match std::fs::read_to_string(&path) {
-            Ok(text) => project.write(&target, if is_exact { text } else { change(text) }),
-            Err(_) => copy(&path, &target, project, change),
-        }
+/// The start of a comment, in the language of a file.
+fn comment(file: &Path) -> &'static str {
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("sql") => "--",
+        Some("go") => "//",
+        _ => "#",
     }
 }
 
 #[test]
 fn every_example_passes_however_it_is_saved() {
-    let changes: [&dyn Fn(String) -> String; 2] =
-        [&|text| format!("\u{feff}{}", text.replace('\n', "\r\n")), &|text| {
-            text.replace("\n\n", "\n\n\n").trim_end().into()
-        }];
+    let changes: [fn(&Path, String) -> String; 3] = [
+        |_, text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        |_, text| format!("\n{}", text.replace("\n\n", "\n\n \n").trim_end()),
+        // YAML is never indented with tabs.
+        |file, text| {
+            let indent = if file.extension().is_some_and(|end| end == "yaml") { "\n  " } else { "\n\t" };
+            format!("{} Größe, 大小 🙂\n{}", comment(file), text.replace("\n  ", indent))
+        },
+    ];
     for change in changes.into_iter().filter(|_| postgres::is_installed()) {
         let project = project(
             "//- node_modules/a.test.hcl\nnot HCL\n//- target/CACHEDIR.TAG\n//- target/a.test.hcl\nnot HCL\n//- other.yaml\n{{ not: YAML",
         );
-        copy(&repository().join("examples"), "mes é 'tests'", &project, change);
+        // A fixture's bytes are what it is about.
+        let is_fixture = |file: &Path| file.iter().any(|part| part == "input" || part == "output");
+        project.copy(&repository().join("examples"), "mes é 'tests'", &|file, text| {
+            if is_fixture(file) { text } else { change(file, text) }
+        });
         std::os::unix::fs::symlink(project.path(""), project.path("loop")).unwrap();
         let project = project.env("TZ", "Asia/Kathmandu").env("LC_ALL", "tr_TR.UTF-8");
         project.planc("check --deny warnings").expect(0, "no errors");
         project.planc("run").expect(0, " passed in ");
+    }
+}
+
+#[test]
+fn what_pg_dump_writes_is_a_schema() {
+    let Some(server) = Server::start() else { return };
+    server.sql(
+        r#"CREATE EXTENSION citext; CREATE SCHEMA "Größen"; CREATE TYPE mood AS ENUM ('ok');
+        CREATE TABLE t (id serial PRIMARY KEY, name citext UNIQUE, mood mood, n int GENERATED ALWAYS AS IDENTITY);
+        CREATE TABLE "Größen".parts (t int REFERENCES t) PARTITION BY RANGE (t);
+        CREATE TABLE low PARTITION OF "Größen".parts DEFAULT;
+        CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.mood = ''ok''; RETURN NEW; END';
+        CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();
+        CREATE MATERIALIZED VIEW v AS TABLE t; COMMENT ON TABLE t IS 'a; b';
+        INSERT INTO t (name) VALUES (E'é\t;\n\\.')"#,
+    );
+    let project = project(
+        r#"//- a.test.hcl
+test "schema" "a" {
+  assert { sql = "INSERT INTO t (name) VALUES ('b') RETURNING mood = 'ok' AND id = (SELECT count(*) + 1 FROM t)" }
+  catch {
+    sql   = "INSERT INTO \"Größen\".parts VALUES (9)"
+    error = "foreign key"
+  }
+}"#,
+    );
+    let source = server.url().replace("/app", "/postgres");
+    for flags in ["--schema-only", "", "--inserts --clean --if-exists", "--quote-all-identifiers --no-owner"]
+    {
+        assert!(
+            project.shell(&format!("pg_dump {flags} -f schema.sql '{source}'")).status().unwrap().success()
+        );
+        project.planc("check --engine postgres --deny warnings").expect(0, "no errors");
+        project.planc("run --engine postgres").expect(0, "1 passed");
     }
 }

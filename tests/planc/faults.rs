@@ -109,3 +109,35 @@ fn a_report_that_cannot_be_written_is_no_pass() {
     project.finish(child.wait_with_output().unwrap()).expect(2, "Broken pipe");
     project.planc("run --report junit=/dev/full").expect(2, "No space left");
 }
+
+#[test]
+fn a_full_disk_gives_no_verdict_and_damages_no_file() {
+    // Past this limit a write fails, as it does on a full disk.
+    let limited = |project: &Project, blocks: u32, arguments: &str| {
+        let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec planc {arguments}");
+        project.finish(project.shell(&script).output().unwrap())
+    };
+    let project = project(
+        r#"//- schema.sql
+CREATE TABLE t (a text);
+//- full.test.hcl
+test "schema" "a" {
+  external { program = ["true"] }
+  catch { sql = "INSERT INTO t VALUES (zeroblob(9000000))" }
+}
+//- golden.test.hcl
+test "schema" "b" {
+  exec {
+    sql    = "SELECT hex(zeroblob(9000))"
+    output = ""
+  }
+}"#,
+    );
+    limited(&project, 1000, "run full.test.hcl").expect(2, "disk");
+    let before = project.read("golden.test.hcl");
+    limited(&project, 4, "run golden.test.hcl --update").expect(2, "File too large");
+    assert_eq!(project.read("golden.test.hcl"), before);
+    if postgres::is_installed() {
+        limited(&project, 1000, "run golden.test.hcl --engine postgres").expect(2, "File too large");
+    }
+}

@@ -1,16 +1,11 @@
 //! Input past a limit is refused by name, with 1 GiB of address space.
 
-use std::process::Command;
-
 use crate::support::{Run, project};
 
 fn check(name: &str, text: &str) -> Run {
     let project = project("//- schema.sql\nSELECT 1;");
     project.write(name, text);
-    let script = r#"ulimit -v 1048576 && exec "$0" check"#;
-    let mut capped = Command::new("sh");
-    capped.args(["-c", script, env!("CARGO_BIN_EXE_planc")]).current_dir(project.path(""));
-    project.finish(capped.output().unwrap())
+    project.finish(project.shell("ulimit -v 1048576 && exec planc check").output().unwrap())
 }
 
 /// `local.l0` is `first`, and each later one is `next` with the one before for `@`.
@@ -41,7 +36,7 @@ fn hcl_cannot_build_what_is_too_large() {
             "longer than 32 MiB",
         ),
         (each("setproduct(range(320), range(320))", ""), "more than 100000 cases"),
-        (each("range(1000)", "log { message = local.l17 }\n"), "the files take more than"),
+        (each("range(1000)", "exec { sql = local.l17 }\n"), "the files take more than"),
         (each("range(1000)", &"log { message = 1 }\n".repeat(1000)), "the files take more than"),
     ] {
         check("a.test.hcl", &source).expect(1, refusal);

@@ -15,6 +15,7 @@ mod golden;
 mod ick;
 mod isolation;
 mod limits;
+mod manual;
 mod migrations;
 mod mutate;
 mod oracle;

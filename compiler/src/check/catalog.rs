@@ -106,7 +106,7 @@ impl Columns {
 impl Catalog {
     pub fn new(target: &Target) -> Self {
         let engine = target.engine();
-        let default = if engine == Engine::Sqlite { "main" } else { "public" };
+        let default = engine.default_schema();
         let written = target.settings().get("search_path").map(|path| {
             tokens(&path.replace("$user", "\"$user\""), engine).filter_map(|token| token.name()).collect()
         });

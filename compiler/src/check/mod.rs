@@ -6,6 +6,7 @@
 mod analysis;
 mod cases;
 mod catalog;
+mod catch;
 mod ddl;
 mod doubts;
 mod grammar;
@@ -14,6 +15,7 @@ mod procedures;
 mod query;
 mod scripts;
 mod session;
+mod settings;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

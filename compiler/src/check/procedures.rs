@@ -2,7 +2,8 @@
 
 use super::Checker;
 use super::analysis::analyse;
-use super::cases::{Walk, in_catch};
+use super::cases::Walk;
+use super::catch::in_catch;
 use super::doubts::Effects;
 use super::journal::Finding;
 use crate::ir::procedure::{Identity, Invocation, OperationKind};

@@ -10,14 +10,12 @@ mod recipes;
 mod resources;
 mod script;
 mod server_change;
+mod step;
 mod target;
 
 use std::collections::BTreeSet;
 use std::ops::Index;
-use std::path::PathBuf;
 
-use planc_stdlib::rows::Layout;
-use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 
 pub use errand::*;
@@ -26,11 +24,10 @@ pub use recipes::Recipes;
 pub use resources::*;
 pub use script::*;
 pub use server_change::{ServerChange, ServerObject, Which};
+pub use step::*;
 pub use target::*;
 
-use crate::eval::Late;
-use crate::source::{Span, Spanned};
-use procedure::{Operation, OperationKind};
+use crate::source::Span;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Suite {
@@ -118,104 +115,6 @@ pub enum Subject {
     Host,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Step {
-    /// The user's word for it.
-    pub name: String,
-    pub span: Span,
-    pub action: Action,
-    pub expectation: Expectation,
-    /// What to say if it passes, if not what its action gives.
-    pub remark: String,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub enum Action {
-    /// Runs statements on the case's connection, until one fails.
-    Sql(Vec<Statement>),
-    /// Applies scripts, each on a connection of its own.
-    Apply(Route),
-    Errand(Errand),
-    Invoke(procedure::Invocation),
-    /// Gives the database all that these scripts would give an empty one, and takes nothing from it.
-    Converge(Route),
-    /// `program` is a list of strings: the executable, then its arguments.
-    Run {
-        program: Late<Value>,
-        folder: PathBuf,
-    },
-    Log(Late<Value>),
-    /// Registers statements to run when the case ends, last registered first.
-    Defer(Vec<Statement>),
-    Inspect(Selection),
-    /// Notes the database's schema.
-    Survey,
-    /// Compares it with what these scripts give an empty database, or else with what was noted.
-    /// A difference passes if its words hold one of `allowed`.
-    Compare {
-        reference: Option<Route>,
-        allowed: Vec<String>,
-    },
-    Probe(Box<probe::Probe>),
-    Transform(fixture::Transform),
-    /// Stands for a step that the compiler knows cannot succeed.
-    Fail(Spanned<String>),
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub enum Expectation {
-    Succeeds,
-    Output(Spanned<String>, Layout),
-    Matches(Spanned<Pattern>, Layout),
-    /// There is a result, and every result is one true value.
-    IsTrue {
-        message: Option<String>,
-    },
-    Fails(Option<Spanned<ErrorMatcher>>),
-    Holds(Vec<Spanned<Claim>>),
-    RowCount(Spanned<usize>),
-    /// The first value of the first row, as Go prints it.
-    Scalar(Spanned<String>),
-    /// These files are left, and the message among them is printed.
-    Leaves(fixture::Tree),
-}
-
-/// What the user wrote of an error: a part of its message, a pattern for it, or its SQLSTATE.
-#[derive(Clone, Debug, Serialize)]
-pub struct ErrorMatcher {
-    pub text: String,
-    pattern: Option<Pattern>,
-    /// What the user's own tool puts before the engine's message.
-    prefix: &'static str,
-    /// It is looked for in the error as a Go driver words it.
-    pub reads_driver_text: bool,
-}
-
-impl ErrorMatcher {
-    pub fn new(text: String, prefix: &'static str) -> Self {
-        // Read as a pattern, SQL's `||` would accept every error.
-        let pattern =
-            Pattern::new(&text).ok().filter(|pattern| !(text.contains('|') && pattern.is_match("")));
-        ErrorMatcher { pattern, text, prefix, reads_driver_text: false }
-    }
-
-    pub fn substring(text: String) -> Self {
-        ErrorMatcher { text, pattern: None, prefix: "", reads_driver_text: false }
-    }
-
-    pub fn in_driver_text(text: String) -> Self {
-        ErrorMatcher { reads_driver_text: true, ..ErrorMatcher::substring(text) }
-    }
-
-    pub fn accepts(&self, message: &str, sqlstate: Option<&str>) -> bool {
-        let prefixed = format!("{}{message}", self.prefix);
-        let matches = |pattern: &Pattern| pattern.is_match(message) || pattern.is_match(&prefixed);
-        prefixed.contains(&self.text)
-            || sqlstate == Some(&self.text)
-            || self.pattern.as_ref().is_some_and(matches)
-    }
-}
-
 impl Suite {
     pub fn has_plans(&self) -> bool {
         self.scripts.iter().any(|script| script.fingerprints.is_some())
@@ -283,34 +182,5 @@ impl Case {
             steps,
             is_whole: true,
         }
-    }
-}
-
-impl Step {
-    pub fn new(name: &str, span: Span, action: Action, expectation: Expectation) -> Step {
-        Step { name: name.into(), span, action, expectation, remark: String::new() }
-    }
-
-    /// The statements written in the step itself.
-    pub fn statements(&self) -> Vec<&Statement> {
-        match &self.action {
-            Action::Sql(statements) | Action::Defer(statements) => statements.iter().collect(),
-            Action::Invoke(invocation) => invocation
-                .operations()
-                .flat_map(Operation::queries)
-                .flat_map(|query| &query.statements)
-                .collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    pub fn has_operation(&self, is_wanted: impl Fn(&OperationKind) -> bool) -> bool {
-        matches!(&self.action, Action::Invoke(invocation) if invocation.operations().any(|operation| is_wanted(&operation.kind)))
-    }
-
-    /// Whether it does something outside the database, which must not happen twice.
-    pub fn reaches_outside(&self) -> bool {
-        matches!(self.action, Action::Run { .. })
-            || self.has_operation(|kind| matches!(kind, OperationKind::Http(_)))
     }
 }

@@ -143,6 +143,13 @@ impl Engine {
             Engine::Postgres => "PostgreSQL",
         }
     }
+
+    pub fn default_schema(self) -> &'static str {
+        match self {
+            Engine::Sqlite => "main",
+            Engine::Postgres => "public",
+        }
+    }
 }
 
 impl Target {

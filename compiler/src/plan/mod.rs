@@ -23,6 +23,7 @@ pub use partition::partition;
 pub use reuse::Reuse;
 pub use rounds::Round;
 
+use crate::ir::procedure::OperationKind;
 use crate::ir::{Action, Case, Recipes, Route, ScriptId, Subject, Suite, TargetId};
 use effects::Reach;
 
@@ -52,6 +53,8 @@ pub struct Plan {
     /// One for each case of the suite; `None` if it is skipped or needs no database.
     pub starts: Vec<Option<Start>>,
     pub rounds: Vec<Round>,
+    /// Some case has a loop, which is written for more rows than should be held in memory.
+    pub is_large: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -88,7 +91,9 @@ pub fn lower(suite: Suite, isolation: Isolation) -> Plan {
     let starts: Vec<_> = suite.cases.iter().map(|case| states.start(case, isolation)).collect();
     let states = states.graph;
 
-    let mut plan = Plan { suite, isolation, states, starts, rounds: Vec::new() };
+    let mut steps = suite.cases.iter().flat_map(|case| &case.steps);
+    let is_large = steps.any(|step| step.has_operation(|kind| matches!(kind, OperationKind::Loop(_))));
+    let mut plan = Plan { suite, isolation, states, starts, rounds: Vec::new(), is_large };
     plan.choose_reuse();
     plan.rounds = plan.form_rounds();
     plan

@@ -1,9 +1,11 @@
 //! Ptah's schema languages: Go annotations, YAML and DBML. Each gives the same [`Entry`]s, from
 //! which one builder makes a blueprint.
 
+mod columns;
 mod dbml;
 mod go;
 mod go_syntax;
+mod keys;
 mod lint;
 mod objects;
 mod tables;

@@ -15,7 +15,6 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
-use planc_compiler::ir::procedure::OperationKind;
 use planc_compiler::ir::{GroupId, Subject};
 use planc_compiler::plan::{CaseId, Plan, Round};
 
@@ -81,14 +80,12 @@ impl Run<'_> {
     /// A walk ends early if the server's roles are no longer those that its states need. The
     /// cases that it leaves get another, on a server that is as good as new.
     fn round(&self, round: &Round, kept: &mut Option<Box<dyn Server>>) -> Result<(), Fault> {
-        // A loop is written for more rows than should be held.
-        let mut steps = self.plan.suite.cases.iter().flat_map(|case| &case.steps);
-        let is_large = steps.any(|step| step.has_operation(|kind| matches!(kind, OperationKind::Loop(_))));
         let (mut pending, mut is_wary) = (round.cases.clone(), false);
         while !pending.is_empty() && !self.is_over() {
-            let server = kept
-                .take()
-                .map_or_else(|| engine::open(&self.plan.suite[round.target], is_large, self.interrupt), Ok)?;
+            let server = kept.take().map_or_else(
+                || engine::open(&self.plan.suite[round.target], self.plan.is_large, self.interrupt),
+                Ok,
+            )?;
             self.emit(Event::Server(server.name()));
             server.begin_round(round.changes_server, self.interrupt)?;
             let rest = Walk::new(self, &*server, is_wary).and_then(|walk| walk.serve(&pending));

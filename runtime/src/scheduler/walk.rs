@@ -1,4 +1,4 @@
-//! One pass over an itinerary: this thread builds the states, and each case gets a thread.
+//! One pass over an itinerary: this thread builds the states, and a crew runs the cases.
 //!
 //! The compiler says which cases change the server's roles, and those run alone. Dynamic SQL can
 //! hide a change from it, so the server is also asked after every task. If that brings a surprise,
@@ -10,13 +10,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use planc_compiler::ir::ScriptId;
-use planc_compiler::plan::{CaseId, Digests, Isolation, Reuse, StateId, Task};
+use planc_compiler::plan::{CaseId, Isolation, Reuse, StateId, Task};
 
 use super::Run;
 use super::crew::Crew;
 use super::reuse::{Spares, may_reuse};
 use super::slots::Slots;
 use super::snapshots::{Built, Claim, Snapshots};
+use super::workshop::Shelf;
 use crate::engine::{Aftermath, Census, Database, Fault, Server, User};
 use crate::event::{Event, Outcome, Status};
 use crate::{case, lock, script};
@@ -58,24 +59,9 @@ impl<'a> Walk<'a> {
         lock(&self.unfinished).extend(cases);
         let slots = Slots::new(self.run.settings.jobs.get());
         let (mut snapshots, spares) = (Snapshots::default(), Spares::new(plan, cases));
-        // No snapshot holds roles, so a state that needs some cannot wait for another run.
-        let workshop = self.run.workshop.filter(|_| isolation != Isolation::Rebuild);
-        let digests = workshop.map(|_| Digests::new(&plan.suite));
-        let starts: BTreeSet<StateId> = cases
-            .iter()
-            .map(|&case| plan.start(case).state)
-            .filter(|&state| plan.states[state].server_state.is_none())
-            .collect();
-        let lasting: BTreeMap<StateId, u64> = starts
-            .into_iter()
-            .filter_map(|state| {
-                Some((state, digests.as_ref()?.state(plan.states[state].target, plan.recipe(state))))
-            })
-            .collect();
-        let ready: BTreeMap<CaseId, Claim> = cases
-            .iter()
-            .filter_map(|&case| Some((case, workshop?.state(*lasting.get(&plan.start(case).state)?)?)))
-            .collect();
+        let shelf = Shelf::new(self.run.workshop.filter(|_| isolation != Isolation::Rebuild), plan, cases);
+        let ready: BTreeMap<CaseId, Claim> =
+            cases.iter().filter_map(|&case| Some((case, shelf.claim(plan.start(case).state)?))).collect();
         thread::scope(|threads| -> Result<(), Fault> {
             let crew = Crew::new(threads);
             let rest = Vec::from_iter(cases.iter().copied().filter(|case| !ready.contains_key(case)));
@@ -90,13 +76,10 @@ impl<'a> Walk<'a> {
                 }
                 match task {
                     Task::Build { state, uses } => {
-                        let lasts = workshop.zip(lasting.get(&state));
-                        self.build(state, uses + usize::from(lasts.is_some()), &mut snapshots)?;
-                        if let Some(((workshop, digest), claim)) = lasts
-                            .map(|place| (place, snapshots.claim(state)))
-                            .filter(|(_, claim)| claim.is_sound())
-                        {
-                            workshop.leave_state(*digest, claim);
+                        let lasts = shelf.has_place_for(state);
+                        self.build(state, uses + usize::from(lasts), &mut snapshots)?;
+                        if lasts {
+                            shelf.leave(state, snapshots.claim(state));
                         }
                     }
                     Task::Run(case) => {

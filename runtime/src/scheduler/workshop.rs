@@ -1,9 +1,10 @@
 //! What one run leaves for the next: servers, and the states that cases started in.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Mutex;
 
 use planc_compiler::ir::Target;
+use planc_compiler::plan::{CaseId, Digests, Plan, StateId};
 
 use super::snapshots::Claim;
 use crate::engine::Server;
@@ -35,15 +36,45 @@ impl Workshop {
     pub(super) fn forget_states(&self) {
         lock(&self.states).clear();
     }
+}
 
-    pub(super) fn state(&self, digest: u64) -> Option<Claim> {
-        lock(&self.states).iter().find(|(own, _)| *own == digest).map(|(_, claim)| claim.clone())
+/// The places in a workshop, if there is one, of the states that some cases start in.
+pub(super) struct Shelf<'a> {
+    workshop: Option<&'a Workshop>,
+    digests: BTreeMap<StateId, u64>,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn new(workshop: Option<&'a Workshop>, plan: &Plan, cases: &[CaseId]) -> Self {
+        let digests = workshop.map(|_| {
+            let (digests, starts) = (
+                Digests::new(&plan.suite),
+                BTreeSet::from_iter(cases.iter().map(|&case| plan.start(case).state)),
+            );
+            // No snapshot holds roles, so a state that needs some cannot wait for another run.
+            let lasting = starts.into_iter().filter(|&state| plan.states[state].server_state.is_none());
+            lasting
+                .map(|state| (state, digests.state(plan.states[state].target, plan.recipe(state))))
+                .collect()
+        });
+        Shelf { workshop, digests: digests.unwrap_or_default() }
     }
 
-    pub(super) fn leave_state(&self, digest: u64, claim: Claim) {
-        let mut states = lock(&self.states);
-        states.push_back((digest, claim));
-        let excess = states.len().saturating_sub(MAX_STATES);
-        states.drain(..excess);
+    pub fn has_place_for(&self, state: StateId) -> bool {
+        self.digests.contains_key(&state)
+    }
+
+    pub fn claim(&self, state: StateId) -> Option<Claim> {
+        let digest = self.digests.get(&state)?;
+        lock(&self.workshop?.states).iter().find(|(own, _)| own == digest).map(|(_, claim)| claim.clone())
+    }
+
+    pub fn leave(&self, state: StateId, claim: Claim) {
+        if let Some(workshop) = self.workshop.filter(|_| claim.is_sound()) {
+            let mut states = lock(&workshop.states);
+            states.push_back((self.digests[&state], claim));
+            let excess = states.len().saturating_sub(MAX_STATES);
+            states.drain(..excess);
+        }
     }
 }

@@ -50,6 +50,17 @@ impl Project {
         fs::write(self.path(path), contents).unwrap();
     }
 
+    /// Copies a folder. `change` gets each file's path and text.
+    pub fn copy(&self, from: &Path, to: &str, change: &dyn Fn(&Path, String) -> String) {
+        for path in fs::read_dir(from).unwrap().map(|entry| entry.unwrap().path()) {
+            let target = format!("{to}/{}", path.file_name().unwrap().display());
+            match fs::read_to_string(&path) {
+                Ok(text) => self.write(&target, change(&path, text)),
+                Err(_) => self.copy(&path, &target, change),
+            }
+        }
+    }
+
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap_or_default()
     }
@@ -75,21 +86,32 @@ impl Project {
 
     /// Blanks separate the arguments.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_planc"));
+        let mut command = self.start(env!("CARGO_BIN_EXE_planc"));
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    /// A script that has `planc` on its `PATH`.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.start("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    fn start(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
         let inherited = std::env::var_os("PATH").unwrap();
-        let folders = [self.root.path().join("bin")]
-            .into_iter()
-            .chain(postgres::binaries().cloned())
-            .chain(std::env::split_paths(&inherited));
+        let folders =
+            [self.root.path().join("bin"), Path::new(env!("CARGO_BIN_EXE_planc")).with_file_name("")]
+                .into_iter()
+                .chain(postgres::binaries().cloned())
+                .chain(std::env::split_paths(&inherited));
         command
             .env_clear()
             .env("PATH", std::env::join_paths(folders).unwrap())
             .env("TMPDIR", self.root.path().join("tmp"))
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-        command
-            .envs(self.variables.iter().cloned())
-            .current_dir(self.path(""))
-            .args(arguments.split_whitespace());
+        command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
         command
     }
 
@@ -167,17 +189,21 @@ impl Run {
 
     /// All that a user sees, without what changes from run to run.
     pub fn transcript(&self) -> String {
-        let mut text = format!("{}{}(exit {})", self.stderr, self.stdout, self.code);
-        let volatile = [
-            (r"<?\b\d+(\.\d+)?m?s\b", "[time]"),
-            (r"(SQLite|PostgreSQL) \d+\.[\d.]+", "$1"),
-            (r#""duration_ms": \d+"#, r#""duration_ms": 0"#),
-        ];
-        for (pattern, replacement) in volatile {
-            text = regex::Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
-        }
-        text
+        steady(&format!("{}{}(exit {})", self.stderr, self.stdout, self.code))
     }
+}
+
+pub fn steady(text: &str) -> String {
+    let mut text = text.to_owned();
+    let volatile = [
+        (r"<?\b\d+(\.\d+)?m?s\b", "[time]"),
+        (r"(SQLite|PostgreSQL) \d+\.[\d.]+", "$1"),
+        (r#""duration_ms": \d+"#, r#""duration_ms": 0"#),
+    ];
+    for (pattern, replacement) in volatile {
+        text = regex::Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
+    }
+    text
 }
 
 pub fn repository() -> &'static Path {

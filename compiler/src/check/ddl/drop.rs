@@ -12,24 +12,7 @@ use crate::syntax::sql::{Cursor, Qualified, mentions};
 
 impl Analysis<'_> {
     pub(super) fn drop(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let kinds = [
-            "table",
-            "view",
-            "materialized view",
-            "sequence",
-            "index",
-            "trigger",
-            "policy",
-            "rule",
-            "function",
-            "procedure",
-            "aggregate",
-            "type",
-            "domain",
-            "extension",
-            "schema",
-        ];
-        let Some(kind) = rest.eat_any(&kinds) else { return self.nameless(rest) };
+        let Some(kind) = rest.eat_any(&super::KINDS) else { return self.nameless(rest) };
         rest.eat("concurrently");
         let may_be_missing = rest.eat("if exists");
         let cascades = self.engine() == Engine::Postgres && rest.tokens.last()?.is("cascade");

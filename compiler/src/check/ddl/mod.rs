@@ -19,6 +19,25 @@ use crate::schema::{Mentions, Name, Reader, Table};
 use crate::source::Span;
 use crate::syntax::sql::{Cursor, Qualified};
 
+/// What the schema model holds.
+const KINDS: [&str; 15] = [
+    "table",
+    "view",
+    "materialized view",
+    "sequence",
+    "index",
+    "trigger",
+    "policy",
+    "rule",
+    "function",
+    "procedure",
+    "aggregate",
+    "type",
+    "domain",
+    "extension",
+    "schema",
+];
+
 /// Kinds of object that no table, column or index depends on by name, or whose making changes none.
 const NAMELESS: &[&str] = &[
     "role",
@@ -99,25 +118,7 @@ impl Analysis<'_> {
                 _ => modifiers.others.push(word),
             }
         }
-        let kinds = [
-            "table",
-            "virtual table",
-            "sequence",
-            "view",
-            "materialized view",
-            "index",
-            "trigger",
-            "policy",
-            "rule",
-            "function",
-            "procedure",
-            "aggregate",
-            "type",
-            "domain",
-            "extension",
-            "schema",
-        ];
-        match rest.eat_any(&kinds) {
+        match rest.eat_any(&["virtual table"]).or_else(|| rest.eat_any(&KINDS)) {
             Some(kind @ ("table" | "virtual table" | "sequence" | "view" | "materialized view")) => {
                 self.create_relation(kind, &modifiers, rest)
             }

@@ -1,5 +1,6 @@
 //! Atmos: the `type: test` steps of workflows, custom commands and hooks.
 
+mod conditions;
 mod groups;
 mod leaves;
 mod reading;

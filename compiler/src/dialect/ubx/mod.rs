@@ -2,7 +2,9 @@
 
 mod assertions;
 mod cases;
+mod givens;
 mod graph;
+mod nesting;
 mod planner;
 mod secrets;
 mod stack;

@@ -109,8 +109,7 @@ fn script(directory: &Directory<'_>, file: &File) -> Script {
 
     let mut text = directory.read(file).clone();
     if setting("placeholderReplacement") != Some("false") {
-        let default_schema =
-            ("flyway:defaultSchema".into(), if engine == Engine::Sqlite { "main" } else { "public" }.into());
+        let default_schema = ("flyway:defaultSchema".into(), engine.default_schema().into());
         text = substitute(directory, &text, &HashMap::from([default_schema]), &mut script);
     }
     script.statements = directory.session.accept_split(sql::split_plain(&text, engine));

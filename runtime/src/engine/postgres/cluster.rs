@@ -124,6 +124,12 @@ impl Cluster {
         result.map_err(|fault| fault.while_trying(purpose))
     }
 
+    pub fn drop_database(&self, name: &str) -> Result<(), Fault> {
+        let force = if self.major >= 13 { " WITH (FORCE)" } else { "" };
+        self.admin("drop a database", &format!("DROP DATABASE IF EXISTS {}{force}", quote_name(name)))
+            .map(drop)
+    }
+
     pub fn census(&self) -> Result<Census, Fault> {
         let passwords = "UNION ALL SELECT 'detail', rolname || rolpassword FROM pg_authid";
         // Only a private server lets tests change these.

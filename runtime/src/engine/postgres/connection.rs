@@ -16,7 +16,7 @@ use tokio_postgres::types::Type;
 use super::client::Client;
 use super::cluster::Cluster;
 use super::{bound, guard};
-use crate::engine::{Answer, Collector, Connection, Fault, Keep};
+use crate::engine::{Answer, Collector, Connection, Fault, Keep, check_text};
 use crate::stop::Stop;
 
 pub struct PostgresConnection {
@@ -26,9 +26,7 @@ pub struct PostgresConnection {
 
 impl PostgresConnection {
     fn admit(&self, statement: &Statement) -> Result<(), Fault> {
-        if statement.sql.contains('\0') {
-            return Err(Fault::Refused("the SQL holds a NUL character".into()));
-        }
+        check_text(&statement.sql)?;
         let mut changes = statement.server_changes.iter().filter(|_| !self.cluster.is_private());
         changes.try_for_each(|change| guard::admit(&self.cluster, change))
     }

@@ -3,15 +3,16 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use planc_compiler::ir::{Address, Engine, ServerObject, Statement, Which};
+use planc_compiler::ir::{Address, ServerObject, Statement, Which};
 use planc_compiler::schema::Inventory;
-use planc_compiler::syntax::sql::{quote_name, quote_text, tokens};
+use planc_compiler::syntax::sql::{quote_name, quote_text};
 use planc_stdlib::secret::Secret;
 use planc_stdlib::url::Url;
 
 use super::client::{Client, server_options};
 use super::cluster::Cluster;
 use super::connection::PostgresConnection;
+use super::properties::Properties;
 use super::reuse::{Baseline, Reused};
 use crate::engine::{Aftermath, Connection, Database, Fault, SqlError, User, shell_word};
 use crate::lock;
@@ -25,9 +26,8 @@ pub struct PostgresDatabase {
     has_run_scripts: bool,
     /// It is the user's, so it is never renamed or dropped.
     is_borrowed: bool,
-    /// What a copy does not inherit from its template: the SQL that gives it, before and after
-    /// the copy's name. Read when this is frozen.
-    properties: Vec<(String, String)>,
+    /// Read when this is frozen.
+    properties: Properties,
     /// Read by the first copy of a template that is reused, for them all.
     baseline: Arc<OnceLock<Option<Arc<Baseline>>>>,
     reused: Option<Reused>,
@@ -45,16 +45,23 @@ impl PostgresDatabase {
 
     /// The one that the server's URL names.
     pub fn existing(cluster: &Arc<Cluster>) -> Self {
-        let name = cluster.address.database.clone();
+        Self::named(cluster, cluster.address.database.clone(), true)
+    }
+
+    fn named(cluster: &Arc<Cluster>, name: String, is_borrowed: bool) -> Self {
         PostgresDatabase {
             cluster: cluster.clone(),
             name,
             has_run_scripts: false,
-            is_borrowed: true,
-            properties: Vec::new(),
+            is_borrowed,
+            properties: Properties::default(),
             baseline: Arc::default(),
             reused: None,
         }
+    }
+
+    fn session(&self, client: impl Into<Arc<Client>>) -> Box<dyn Connection> {
+        Box::new(PostgresConnection { client: client.into(), cluster: self.cluster.clone() })
     }
 
     fn comment(&self) -> Result<String, Fault> {
@@ -79,15 +86,7 @@ impl PostgresDatabase {
             "make a database",
             &format!("CREATE DATABASE {name} TEMPLATE {}{strategy}", quote_name(template)),
         )?;
-        Ok(PostgresDatabase {
-            cluster: cluster.clone(),
-            name,
-            has_run_scripts: false,
-            is_borrowed: false,
-            properties: Vec::new(),
-            baseline: Arc::default(),
-            reused: None,
-        })
+        Ok(Self::named(cluster, name, false))
     }
 
     fn address(&self) -> Address {
@@ -117,43 +116,6 @@ impl PostgresDatabase {
             _ => Ok(()),
         }
     }
-
-    fn read_properties(&self) -> Result<Vec<(String, String)>, Fault> {
-        let sql = format!(
-            "WITH db AS (SELECT * FROM pg_database WHERE datname = {})
-            SELECT 1, 'ALTER DATABASE', 'OWNER TO ' || datdba::regrole FROM db WHERE datdba::regrole::text <> quote_ident(current_user)
-            UNION ALL SELECT 2, 'ALTER DATABASE', 'CONNECTION LIMIT ' || datconnlimit FROM db WHERE datconnlimit >= 0
-            UNION ALL SELECT 3, 'COMMENT ON DATABASE', 'IS ' || quote_literal(description) FROM db JOIN pg_shdescription ON objoid = db.oid
-            UNION ALL SELECT 4, 'REVOKE ALL ON DATABASE', 'FROM PUBLIC, ' || datdba::regrole FROM db WHERE datacl IS NOT NULL
-            UNION ALL SELECT 5, 'GRANT ' || privilege_type || ' ON DATABASE',
-                'TO ' || coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
-                FROM db, aclexplode(datacl)
-            UNION ALL SELECT 6, 'ALTER ' || coalesce('ROLE ' || nullif(setrole, 0)::regrole || ' IN ', '') || 'DATABASE', unnest(setconfig)
-                FROM db JOIN pg_db_role_setting ON setdatabase = db.oid
-            ORDER BY 1",
-            quote_text(&self.name)
-        );
-        let rows = self.cluster.admin("read a database's settings", &sql)?;
-        Ok(rows
-            .into_iter()
-            .map(|row| (row[1].clone(), if row[0] == "6" { set_clause(&row[2]) } else { row[2].clone() }))
-            .collect())
-    }
-}
-
-/// From the catalog's `name=value`.
-fn set_clause(setting: &str) -> String {
-    const LISTS_OF_NAMES: [&str; 4] =
-        ["search_path", "temp_tablespaces", "session_preload_libraries", "local_preload_libraries"];
-    let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
-    let values = match LISTS_OF_NAMES.contains(&name) {
-        true => tokens(value, Engine::Postgres)
-            .filter_map(|token| token.name())
-            .map(|item| quote_text(&item))
-            .collect(),
-        false => vec![quote_text(value)],
-    };
-    format!("SET {} TO {}", quote_name(name), values.join(", "))
 }
 
 impl Database for PostgresDatabase {
@@ -203,17 +165,14 @@ impl Database for PostgresDatabase {
 
     fn connect(&self, stop: &Stop) -> Result<Box<dyn Connection>, Fault> {
         if let Some(Reused { session, .. }) = &self.reused {
-            return Ok(Box::new(PostgresConnection {
-                client: session.clone(),
-                cluster: self.cluster.clone(),
-            }));
+            return Ok(self.session(session.clone()));
         }
         let client =
             Client::connect(&self.address(), &self.cluster.settings, stop).map_err(|fault| match fault {
                 Fault::Halted(_) => fault,
                 _ => fault.while_trying("connect to the database"),
             })?;
-        Ok(Box::new(PostgresConnection { client: client.into(), cluster: self.cluster.clone() }))
+        Ok(self.session(client))
     }
 
     fn connect_as(
@@ -230,7 +189,7 @@ impl Database for PostgresDatabase {
                 }
                 other => other,
             })?;
-        Ok(Box::new(PostgresConnection { client: client.into(), cluster: self.cluster.clone() }))
+        Ok(self.session(client))
     }
 
     fn inventory(&self, stop: &Stop) -> Result<Inventory, Fault> {
@@ -262,7 +221,7 @@ impl Database for PostgresDatabase {
     /// A template with a session in it cannot be copied, so it takes none.
     fn freeze(&mut self) -> Result<(), Fault> {
         self.borrow_name(false)?;
-        (self.properties, self.baseline) = (self.read_properties()?, Arc::default());
+        (self.properties, self.baseline) = (Properties::read(&self.cluster, &self.name)?, Arc::default());
         self.alter("make a template", "ALLOW_CONNECTIONS false")
     }
 
@@ -273,14 +232,7 @@ impl Database for PostgresDatabase {
     fn fork(&self) -> Result<Box<dyn Database>, Fault> {
         let mut copy = Self::copy(&self.cluster, &self.name)?;
         copy.baseline = self.baseline.clone();
-        if !self.properties.is_empty() {
-            let sql: String = self
-                .properties
-                .iter()
-                .map(|(before, after)| format!("{before} {} {after};", copy.name))
-                .collect();
-            self.cluster.admin("give a copy its template's settings", &sql)?;
-        }
+        self.properties.give(&self.cluster, &copy.name)?;
         Ok(Box::new(copy))
     }
 
@@ -335,11 +287,7 @@ impl Database for PostgresDatabase {
 impl Drop for PostgresDatabase {
     fn drop(&mut self) {
         self.reused = None;
-        let force = if self.cluster.major >= 13 { " WITH (FORCE)" } else { "" };
-        let object = format!("DATABASE IF EXISTS {}", quote_name(&self.name));
-        if !self.is_borrowed
-            && self.cluster.admin("drop a database", &format!("DROP {object}{force}")).is_err()
-        {
+        if !self.is_borrowed && self.cluster.drop_database(&self.name).is_err() {
             lock(&self.cluster.undropped).push(format!("DATABASE {}", self.name));
         }
     }

@@ -8,6 +8,7 @@ mod database;
 mod guard;
 mod inventory;
 mod private;
+mod properties;
 mod remains;
 mod reuse;
 mod tls;

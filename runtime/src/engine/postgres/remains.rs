@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use planc_compiler::syntax::sql::{quote_name, quote_text};
+use planc_compiler::syntax::sql::quote_text;
 use planc_stdlib::url::{decode, encode};
 
 use super::cluster::Cluster;
@@ -24,7 +24,7 @@ pub fn open_ledger(cluster: &Cluster) -> Result<(), Fault> {
 }
 
 pub fn close_ledger(cluster: &Cluster) -> Result<(), Fault> {
-    cluster.admin("drop a database", &format!("DROP DATABASE IF EXISTS {}", ledger(cluster))).map(drop)
+    cluster.drop_database(&ledger(cluster))
 }
 
 pub fn record<'a>(cluster: &Cluster, all: impl Iterator<Item = &'a Made>) {
@@ -59,9 +59,6 @@ pub fn sweep(cluster: &Arc<Cluster>) {
                 },
             );
         made.for_each(|made| drop(cluster.remove(&made)));
-        let force = if cluster.major >= 13 { " WITH (FORCE)" } else { "" };
-        cluster
-            .admin("drop a database", &format!("DROP DATABASE IF EXISTS {}{force}", quote_name(&row[0])))
-            .ok();
+        cluster.drop_database(&row[0]).ok();
     }
 }

@@ -10,7 +10,7 @@ use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{self, ValueRef};
 use rusqlite::{Batch, ErrorCode};
 
-use crate::engine::{Answer, Collector, Connection, Fault, Keep, SqlError, check_arguments};
+use crate::engine::{Answer, Collector, Connection, Fault, Keep, SqlError, check_arguments, check_text};
 use crate::stop::Stop;
 
 /// How often `PRAGMA foreign_key_check` gives each table, rowid and parent table.
@@ -48,10 +48,7 @@ impl SqliteConnection {
     }
 
     fn query(&self, sql: &str, arguments: &[Value], keep: Keep) -> Result<Answer, Fault> {
-        // SQLite would take it for the end of the text.
-        if sql.contains('\0') {
-            return Err(Fault::Refused("the SQL holds a NUL character".into()));
-        }
+        check_text(sql)?;
         let (mut result, changes_before) = (None, self.connection.total_changes());
         let mut batch = Batch::new(&self.connection, sql);
         while let Some(mut statement) = batch.next()? {

@@ -7,7 +7,8 @@ use clap::{Args, Subcommand};
 use planc_compiler::options::{self, Kind, RuleChoice, Scope, Trigger};
 use planc_stdlib::Pattern;
 
-use crate::arguments::{DirFormat, RunArguments, parse_report};
+use super::values::parse_report;
+use super::{DirFormat, RunArguments};
 
 #[derive(Subcommand)]
 pub enum SchemaCommand {

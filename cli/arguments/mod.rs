@@ -1,22 +1,23 @@
 //! The command line. `spellings` maps the other tools' commands onto it.
 
-use std::collections::BTreeMap;
+mod meaning;
+mod spellings;
+mod values;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planc_compiler::diagnostic::Code;
-use planc_compiler::ir::Preferences;
-use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, Trigger, TxMode};
-use planc_compiler::plan::Isolation;
-use planc_runtime::Settings;
-use planc_stdlib::{Pattern, Value, duration};
+use planc_compiler::options::{self, EngineChoice, Kind, Options, Scope, TxMode};
+use planc_stdlib::{Pattern, duration};
 
-use crate::golden::Mode;
-use crate::spellings::{
+use spellings::{
     MigrateCommand, MigrationsCommand, OnlyTest, RuleArguments, SchemaCommand, WorkflowArguments,
 };
+
+use values::{parse_partition, parse_percent, parse_report};
 
 const EXAMPLES: &str = "Examples:
   planc init                      Write planc.toml and a first test
@@ -229,7 +230,7 @@ pub struct RunArguments {
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// The time limit of each case, and of each file that builds a starting state [default: 1m]
-    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_limit)]
     timeout: Option<Duration>,
     /// Rewrite the expected output that differs
     #[arg(long)]
@@ -294,189 +295,4 @@ pub struct Report {
     pub format: Format,
     /// `None` for stdout.
     pub file: Option<PathBuf>,
-}
-
-impl Setting {
-    fn options(&self) -> std::io::Result<Options> {
-        Ok(Options {
-            config: self.config.clone(),
-            env: self.env.clone(),
-            variables: parse_variables(&self.variables)?,
-            engine: self.engine,
-            dev_url: self.dev_url.clone(),
-            allowed: self.allow.clone(),
-            ..Options::default()
-        })
-    }
-}
-
-impl Input {
-    pub fn options(&self) -> std::io::Result<Options> {
-        let command =
-            self.command.clone().map(|name| Trigger::Command { name, arguments: self.arguments.clone() });
-        let trigger =
-            command.or(self.event.clone().map(Trigger::Event)).unwrap_or(self.preset.trigger.clone());
-        Ok(Options {
-            paths: self.paths.clone(),
-            stack: self.stack.clone(),
-            audits: self.preset.audits,
-            allows_empty: self.allow_empty,
-            rules: self.preset.rules.clone(),
-            kind: self.kind,
-            scope: if self.kind.is_some() {
-                Scope::Databases
-            } else if trigger != Trigger::Any {
-                Scope::Steps
-            } else {
-                self.scope
-            },
-            trigger,
-            provider_schemas: self.provider_schema.clone(),
-            run: self.run.clone(),
-            migrations_dir: self.migrations_dir.clone(),
-            dir_format: self.dir_format.and_then(|format| format.0),
-            tx_mode: self.tx_mode,
-            schema_files: self.schema_file.iter().chain(&self.source_db_url).cloned().collect(),
-            selected_schemas: self.schema.clone(),
-            seed_folder: self.seed_dir.clone(),
-            test_folder: self.preset.test_folder.clone(),
-            ledger_schema: self.preset.ledger_schema.clone(),
-            tolerates_checksums: self.preset.tolerates_checksums,
-            ..self.setting.options()?
-        })
-    }
-
-    /// That of stdout.
-    pub fn format(&self) -> Format {
-        self.report.iter().find(|report| report.file.is_none()).map_or(Format::Text, |report| report.format)
-    }
-
-    pub fn accept_formats(&self, formats: &[Format]) -> std::io::Result<()> {
-        const INPUTS: [&str; 10] = ["hcl", "sql", "yaml", "yml", "toml", "iac", "go", "dbml", "sum", "lock"];
-        let files = Vec::from_iter(self.report.iter().filter_map(|report| report.file.as_ref()));
-        let is_input = |file: &&&PathBuf| {
-            file.exists()
-                && file
-                    .extension()
-                    .is_some_and(|end| INPUTS.iter().any(|known| end.eq_ignore_ascii_case(known)))
-        };
-        let refusal = match self
-            .report
-            .iter()
-            .find(|report| !formats.contains(&report.format))
-            .and_then(|report| report.format.to_possible_value())
-        {
-            Some(other) => format!("this command has no `--report {}`", other.get_name()),
-            None if self.report.iter().filter(|report| report.file.is_none()).count() > 1 => {
-                "only one report can go to stdout; give the others a file, as in `--report junit=report.xml`"
-                    .into()
-            }
-            None if let Some(file) = files.iter().find(is_input) => {
-                format!("a report would overwrite `{}`", file.display())
-            }
-            None if std::collections::BTreeSet::from_iter(&files).len() < files.len() => {
-                "two reports name one file".into()
-            }
-            None if self.watch && !files.is_empty() => {
-                "`--watch` runs only some of the cases, so it writes no report file".into()
-            }
-            None => return Ok(()),
-        };
-        Err(std::io::Error::other(refusal))
-    }
-
-    pub fn denies_warnings(&self) -> bool {
-        self.deny.is_some()
-    }
-}
-
-impl FingerprintArguments {
-    pub fn options(&self) -> std::io::Result<Options> {
-        Ok(Options { schema_files: self.schema.clone(), ..self.setting.options()? })
-    }
-}
-
-impl RunArguments {
-    pub fn options(&self) -> std::io::Result<Options> {
-        Ok(Options {
-            database_url: self.db_url.clone().filter(|url| !url.is_empty()),
-            reuses_database: self.reuse_db,
-            is_updating: self.golden().is_some(),
-            ..self.input.options()?
-        })
-    }
-
-    pub fn golden(&self) -> Option<Mode> {
-        self.is_review.then_some(Mode::Review).or(self.update.then_some(Mode::Update))
-    }
-
-    pub fn settings(&self, preferences: &Preferences) -> Settings {
-        let jobs = self
-            .jobs
-            .or(preferences.jobs.and_then(NonZeroUsize::new))
-            .or(std::thread::available_parallelism().ok());
-        Settings {
-            jobs: jobs.unwrap_or(NonZeroUsize::MIN),
-            timeout: self.timeout.or(preferences.timeout).unwrap_or(Duration::from_secs(60)),
-            fail_fast: self.fail_fast || preferences.fails_fast,
-            is_updating: self.golden().is_some(),
-            keeps_failures: self.keep,
-        }
-    }
-}
-
-impl IsolationFlag {
-    pub fn get(&self, preferences: &Preferences) -> Isolation {
-        self.isolation.map_or(preferences.isolation.unwrap_or_default(), |choice| match choice {
-            IsolationChoice::Auto => Isolation::Auto,
-            IsolationChoice::Clone => Isolation::Clone,
-            IsolationChoice::Rebuild => Isolation::Rebuild,
-        })
-    }
-}
-
-pub fn parse_report(text: &str) -> Result<Report, String> {
-    let (format, file) =
-        text.split_once('=').map_or((text, None), |(format, file)| (format, Some(file.into())));
-    let format = Format::from_str(format, true)
-        .map_err(|_| "expected text, json, html, junit, github, sarif or dot")?;
-    Ok(Report { format, file })
-}
-
-fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|percent| (0.0..=100.0).contains(percent))
-        .ok_or("expected a number from 0 to 100")
-}
-
-fn parse_partition(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text.split_once('/').and_then(|(share, count)| share.parse().ok().zip(count.parse().ok()));
-    numbers.filter(|(share, count)| (1..=*count).contains(share)).ok_or("expected K/N, with K from 1 to N")
-}
-
-fn parse_timeout(text: &str) -> Result<Duration, String> {
-    let nanoseconds = u64::try_from(duration::parse(text)?).ok().filter(|&nanoseconds| nanoseconds > 0);
-    nanoseconds.map(Duration::from_nanos).ok_or("the limit must be more than zero".into())
-}
-
-/// As for Atlas, each flag is one CSV record. The error does not repeat it: it may hold a password.
-fn parse_variables(flags: &[String]) -> std::io::Result<BTreeMap<String, Value>> {
-    const FORM: &str = "`--var` takes NAME=VALUE pairs with commas between them; quote a pair that holds a comma, as in --var '\"ids=1,2\"'";
-    let mut values: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    for flag in flags {
-        for record in
-            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(flag.as_bytes()).records()
-        {
-            for pair in &record? {
-                let (name, value) = pair.split_once('=').ok_or_else(|| std::io::Error::other(FORM))?;
-                values.entry(name.trim().into()).or_default().push(value.into());
-            }
-        }
-    }
-    Ok(values
-        .into_iter()
-        .map(|(name, mut all)| (name, if all.len() == 1 { all.remove(0) } else { Value::list(all) }))
-        .collect())
 }
