@@ -87,11 +87,12 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
 
 /// From one project, as it compiles for each engine.
 pub(crate) fn seems_postgres(sqlite: &Compiled<Suite>, postgres: &Compiled<Suite>) -> bool {
-    // SQLite takes any name for a type, so only PostgreSQL's own tell the two apart.
+    // SQLite takes any name for a type, so only PostgreSQL's own tell the two apart. They are looked
+    // for in SQLite's scripts, where only the user can have written them.
     let marks = Regex::new(r"(?i)\b(timestamptz|(big)?serial|jsonb|bytea|now\(\)|time zone|plpgsql)")
         .expect("a valid pattern");
     let has_marks = || {
-        postgres
+        sqlite
             .output
             .scripts
             .iter()

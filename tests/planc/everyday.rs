@@ -18,7 +18,7 @@ fn comment(file: &Path) -> &'static str {
 fn every_example_passes_however_it_is_saved() {
     let changes: [fn(&Path, String) -> String; 3] = [
         |_, text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
-        |_, text| format!("\n{}", text.replace("\n\n", "\n\n \n").trim_end()),
+        |_, text| text.replace("\n\n", "\n\n \n").trim_end().into(),
         // YAML is never indented with tabs.
         |file, text| {
             let indent = if file.extension().is_some_and(|end| end == "yaml") { "\n  " } else { "\n\t" };
