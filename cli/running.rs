@@ -129,7 +129,11 @@ fn pass(
     )?;
     memory.iter_mut().for_each(|memory| memory.note(&compiled.sources));
     // Findings in SQL change no verdict, so as a rule they are looked for while the server starts.
-    let checks_first = compiled.is_malformed() || is_strict(&compiled, input) || compiled.output.has_plans();
+    let runs_only_some = arguments.list || arguments.partition.is_some() || input.watch;
+    let checks_first = runs_only_some
+        || compiled.is_malformed()
+        || is_strict(&compiled, input)
+        || compiled.output.has_plans();
     if checks_first && !is_audit {
         compiled = compiled.checked();
     }
@@ -145,7 +149,7 @@ fn pass(
     }
     memory.iter_mut().for_each(|memory| memory.narrow(&mut suite));
     if memory.is_some() && suite.cases.is_empty() {
-        return Ok(Exit::Success);
+        return show_warnings(&sources, &diagnostics).map(|()| Exit::Success);
     }
     let (settings, isolation) =
         (arguments.settings(&suite.preferences), arguments.isolation.get(&suite.preferences));

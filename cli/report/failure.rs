@@ -78,8 +78,7 @@ fn excerpt(sources: &Sources, span: Span) -> Vec<String> {
 }
 
 fn objection(Objection { about, expected, got }: &Objection) -> [String; 3] {
-    let common = expected.chars().zip(got.chars()).take_while(|(one, other)| one == other).count();
-    let skipped = if common < MAX_WIDTH { 0 } else { common - MAX_WIDTH / 4 };
+    let skipped = shared_start(expected, got);
     let side = |style, text: &str| {
         let rest: String = printable(text).chars().skip(skipped).collect();
         paint(style, format!("{}{}", if skipped > 0 { "…" } else { "" }, clip(&rest)))
@@ -102,7 +101,6 @@ pub fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
 
     let groups = diff.grouped_ops(3);
     let lines = groups.iter().enumerate().flat_map(|(at, group)| {
-        // Long lines are shown from just before the place where they part.
         let first = |tag| {
             group
                 .iter()
@@ -110,12 +108,7 @@ pub fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
                 .find(|change| change.tag() == tag)
                 .map_or("", |change| change.value())
         };
-        let common = first(ChangeTag::Delete)
-            .chars()
-            .zip(first(ChangeTag::Insert).chars())
-            .take_while(|(old, new)| old == new)
-            .count();
-        let skipped = if common < MAX_WIDTH { 0 } else { common - MAX_WIDTH / 4 };
+        let skipped = shared_start(first(ChangeTag::Delete), first(ChangeTag::Insert));
         let changes = group.iter().flat_map(|op| diff.iter_changes(op)).map(move |change| {
             let text: String = secret::redact(change.value()).chars().skip(skipped).collect();
             let text = format!("{}{}", if skipped > 0 { "…" } else { "" }, inert(&clip(&text)));
@@ -132,6 +125,12 @@ pub fn diff(Mismatch { expected, actual }: &Mismatch) -> Vec<String> {
     let remark =
         is_hidden.then(|| paint(DIM, "the difference is in what looks like a password, and is masked"));
     [legend].into_iter().chain(shorten(lines)).chain(remark).collect()
+}
+
+/// How many characters to leave out, so that long lines are shown from just before the place where they part.
+fn shared_start(one: &str, other: &str) -> usize {
+    let common = one.chars().zip(other.chars()).take_while(|(one, other)| one == other).count();
+    if common < MAX_WIDTH { 0 } else { common - MAX_WIDTH / 4 }
 }
 
 fn clip(line: &str) -> String {

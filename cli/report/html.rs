@@ -39,17 +39,17 @@ struct Step {
 }
 
 /// In the order of the page.
-const STATUSES: [(Status, &str, &str); 4] = [
-    (Status::Failed, "fail", "failed"),
-    (Status::Canceled, "cancel", "canceled"),
-    (Status::Passed, "pass", "passed"),
-    (Status::Skipped, "skip", "skipped"),
+const STATUSES: [(Status, &str); 4] = [
+    (Status::Failed, "fail"),
+    (Status::Canceled, "cancel"),
+    (Status::Passed, "pass"),
+    (Status::Skipped, "skip"),
 ];
 
 pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut renderer = Renderer::new(results.sources, false);
     let diagnostics = results.diagnostics.iter().map(|found| renderer.render(found));
-    let cases = STATUSES.iter().flat_map(|&(status, class, _)| {
+    let cases = STATUSES.iter().flat_map(|&(status, class)| {
         results
             .cases()
             .filter(move |result| result.status == status)
@@ -58,7 +58,10 @@ pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
     let page = Page {
         title: format!("{} test report", results.kind_name().unwrap_or("planc".into())),
         total: results.suite.cases.len(),
-        counts: STATUSES.iter().map(|&(status, class, word)| (class, word, results.count(status))).collect(),
+        counts: STATUSES
+            .iter()
+            .map(|&(status, class)| (class, status.name(), results.count(status)))
+            .collect(),
         servers: printable(&results.servers.join(" and ")),
         problems: results
             .troubles

@@ -156,7 +156,7 @@ pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
 
 fn case<'a>(
     results: &'a Results<'_>,
-    result @ CaseResult { case, status, outcome }: CaseResult<'a>,
+    result @ CaseResult { case, status, outcome, .. }: CaseResult<'a>,
 ) -> Case<'a> {
     let Location { file, line, .. } = results.sources.locate(case.span);
     let step = |name, line, result: Result<&String, &Failure>| {
@@ -176,12 +176,7 @@ fn case<'a>(
     });
     Case {
         name: redact(&case.name),
-        status: match status {
-            Status::Passed => "passed",
-            Status::Failed => "failed",
-            Status::Skipped => "skipped",
-            Status::Canceled => "canceled",
-        },
+        status: status.name(),
         passed: status == Status::Passed,
         skipped: status == Status::Skipped,
         reason: results.skip_reason(result),

@@ -17,7 +17,7 @@ pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
         let cases = Vec::from_iter(root.cases().into_iter().map(|case| results.case(case)));
         let has = |status| cases.iter().any(|result| result.status == status);
         let marks = cases.iter().map(|result| match result.status {
-            Status::Passed if result.is_updated() => paint(YELLOW, "U"),
+            Status::Passed if result.is_updated => paint(YELLOW, "U"),
             Status::Passed => ".".into(),
             Status::Failed => paint(RED, "F"),
             Status::Skipped | Status::Canceled => paint(YELLOW, "-"),
@@ -25,7 +25,7 @@ pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
         let verdict = match (has(Status::Failed), has(Status::Canceled)) {
             (true, _) => paint(RED, "FAIL"),
             (_, true) => paint(YELLOW, "CANCELED"),
-            _ if cases.iter().any(|result| result.is_updated()) => paint(YELLOW, "UPDATED"),
+            _ if cases.iter().any(|result| result.is_updated) => paint(YELLOW, "UPDATED"),
             _ => paint(GREEN, "PASS"),
         };
         writeln!(

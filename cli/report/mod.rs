@@ -1,5 +1,6 @@
 //! Reports. Each is an independent reader of the same results.
 
+mod blocks;
 pub mod check;
 pub mod dot;
 pub mod explain;

@@ -1,5 +1,6 @@
 //! The events of a run, gathered.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use planc_compiler::diagnostic::{Code, Diagnostic};
@@ -22,6 +23,7 @@ pub struct Results<'a> {
     pub is_audit: bool,
     /// How many expectations were rewritten.
     pub updated: usize,
+    updated_cases: HashSet<CaseId>,
     outcomes: Vec<Option<Outcome>>,
 }
 
@@ -30,18 +32,10 @@ pub struct CaseResult<'a> {
     pub case: &'a Case,
     pub status: Status,
     pub outcome: Option<&'a Outcome>,
+    pub is_updated: bool,
 }
 
-const UPDATED: &str = "updated";
-
 impl CaseResult<'_> {
-    pub fn is_updated(&self) -> bool {
-        self.outcome
-            .iter()
-            .flat_map(|outcome| &outcome.steps)
-            .any(|step| step.result.as_deref() == Ok(UPDATED))
-    }
-
     pub fn is_tolerated(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome.is_tolerated)
     }
@@ -61,6 +55,7 @@ impl<'a> Results<'a> {
             began: Instant::now(),
             updated: 0,
             is_audit: false,
+            updated_cases: HashSet::new(),
             outcomes,
         }
     }
@@ -77,7 +72,8 @@ impl<'a> Results<'a> {
     /// A step passes once its expectation is rewritten. `refusal` says why it was not.
     pub fn revise(&mut self, case: CaseId, step: usize, refusal: Option<&String>) {
         if let Some(step) = self.outcomes[case].as_mut().and_then(|outcome| outcome.steps.get_mut(step)) {
-            step.result = refusal.map_or(Ok(UPDATED.into()), |reason| {
+            self.updated_cases.extend(refusal.is_none().then_some(case));
+            step.result = refusal.map_or(Ok("updated".into()), |reason| {
                 step.result.clone().map_err(|failure| failure.note("not updated", reason))
             });
         }
@@ -103,6 +99,7 @@ impl<'a> Results<'a> {
             status: outcome
                 .map_or(if case.is_skipped { Status::Skipped } else { Status::Canceled }, Outcome::status),
             outcome,
+            is_updated: self.updated_cases.contains(&id),
         }
     }
 

@@ -7,7 +7,7 @@ use planc_compiler::ir::Action;
 use planc_runtime::{Outcome, Status, StepOutcome};
 
 use super::Results;
-use super::live::Blocks;
+use super::blocks::Blocks;
 use super::results::CaseResult;
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, count, duration, inline, mark, paint, printable};
 use super::tree::Tree;
@@ -46,7 +46,7 @@ pub fn run(
             )
         )?;
         let mut entries = Vec::new();
-        let mut unlisted = [(Status::Passed, "passed", 0), (Status::Canceled, "canceled", 0)];
+        let mut unlisted = [(Status::Passed, 0), (Status::Canceled, 0)];
         for result in file {
             let lines = entry(result, is_verbose);
             match unlisted.iter_mut().find(|(status, ..)| *status == result.status) {
@@ -57,8 +57,8 @@ pub fn run(
             }
         }
         let counted = unlisted.into_iter().filter(|(.., amount)| *amount > 0);
-        entries.extend(counted.map(|(status, word, amount)| {
-            vec![format!("{} {} {word}", mark(status), count(amount, "case"))]
+        entries.extend(counted.map(|(status, amount)| {
+            vec![format!("{} {} {}", mark(status), count(amount, "case"), status.name())]
         }));
         for (at, lines) in entries.iter().enumerate() {
             let (branch, stem) = if at + 1 == entries.len() { ("└─", "  ") } else { ("├─", "│ ") };
@@ -89,12 +89,15 @@ pub fn run(
 }
 
 /// A case's line, and the lines under it.
-fn entry(result @ CaseResult { case, status, outcome }: &CaseResult<'_>, is_verbose: bool) -> Vec<String> {
+fn entry(
+    result @ CaseResult { case, status, outcome, .. }: &CaseResult<'_>,
+    is_verbose: bool,
+) -> Vec<String> {
     let remark = match (status, outcome) {
         (Status::Skipped, _) => "skipped".into(),
         (Status::Canceled, _) | (_, None) => "canceled".into(),
         (_, Some(outcome)) => {
-            format!("{}{}", if result.is_updated() { "updated, " } else { "" }, duration(outcome.duration))
+            format!("{}{}", if result.is_updated { "updated, " } else { "" }, duration(outcome.duration))
         }
     };
     let mut lines = vec![format!("{} {}  {}", mark(*status), inline(&case.name), paint(DIM, remark))];
@@ -118,13 +121,9 @@ fn entry(result @ CaseResult { case, status, outcome }: &CaseResult<'_>, is_verb
 }
 
 pub fn summary(results: &Results<'_>) -> String {
-    let kinds = [
-        (Status::Passed, GREEN, "passed"),
-        (Status::Failed, RED, "failed"),
-        (Status::Skipped, YELLOW, "skipped"),
-        (Status::Canceled, DIM, "canceled"),
-    ];
-    let counts = kinds.map(|(status, style, word)| (results.count(status), style, word));
+    let kinds =
+        [(Status::Passed, GREEN), (Status::Failed, RED), (Status::Skipped, YELLOW), (Status::Canceled, DIM)];
+    let counts = kinds.map(|(status, style)| (results.count(status), style, status.name()));
     let counts: Vec<String> = counts
         .iter()
         .filter(|(amount, ..)| *amount > 0)

@@ -4,17 +4,22 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use planc_stdlib::{Value, json};
-use toml::de::{DeTable, DeValue};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::session::Session;
+use crate::source::Spanned;
+use crate::syntax::toml;
+use crate::syntax::yaml::Node;
 
 const NAME: &str = "planc.lock";
 const VERSION: &str = "1";
 const KEYS: [&str; 4] = ["atlas_from", "atlas_to", "from", "to"];
 
-/// The values of [`KEYS`].
-pub type Entry = [String; 4];
+/// Each is a plan's `from` and `to`.
+pub struct Entry {
+    pub theirs: [String; 2],
+    pub ours: [String; 2],
+}
 
 pub struct Lock {
     pub path: PathBuf,
@@ -60,7 +65,11 @@ impl Lock {
         let mut text = format!("# Written by `planc fingerprint --write`. Commit it.\nversion = {VERSION}\n");
         for (plan, entry) in &self.plans {
             text += &format!("\n[plans.{}]\n", quote(plan));
-            text.extend(KEYS.iter().zip(entry).map(|(key, value)| format!("{key} = {}\n", quote(value))));
+            text.extend(
+                KEYS.iter()
+                    .zip(entry.theirs.iter().chain(&entry.ours))
+                    .map(|(key, value)| format!("{key} = {}\n", quote(value))),
+            );
         }
         text
     }
@@ -68,34 +77,27 @@ impl Lock {
 
 fn read(session: &Session<'_>, path: &Path) -> Result<BTreeMap<String, Entry>, Diagnostic> {
     let text = session.read(path, None)?;
-    let refuse = |code, range, message: &str| Diagnostic::error(code, text.span_of(range), message);
-    let table = DeTable::parse(&text)
-        .map_err(|error| refuse(Code::Syntax, error.span().unwrap_or(0..0), error.message()))?
-        .into_inner();
-    let version = table.get("version").map_or(0..0, |version| version.span());
-    if &text[version.clone()] != VERSION {
-        return Err(refuse(
+    let document = toml::parse(&text)?;
+    let version = document.get("version");
+    if version.and_then(Node::text).is_none_or(|written| **written != *VERSION) {
+        let message = format!("this planc reads only `version = {VERSION}` of `{NAME}`");
+        return Err(Diagnostic::error(
             Code::Unsupported,
-            version,
-            &format!("this planc reads only `version = {VERSION}` of `{NAME}`"),
+            version.map_or(text.span_of(0..0), |node| node.span),
+            message,
         ));
     }
-    let plans = table.get("plans").and_then(|plans| plans.get_ref().as_table()).into_iter().flatten();
-    let entry = |plan: &DeValue<'_>| {
-        KEYS.iter()
-            .map(|key| Some(plan.get(key)?.get_ref().as_str()?.to_owned()))
-            .collect::<Option<Vec<_>>>()?
-            .try_into()
-            .ok()
+    let entry = |(file, plan): &(Spanned<String>, Node)| match KEYS
+        .map(|key| Some(plan.get(key)?.text()?.to_string()))
+    {
+        [Some(atlas_from), Some(atlas_to), Some(from), Some(to)] => {
+            Ok((file.value.clone(), Entry { theirs: [atlas_from, atlas_to], ours: [from, to] }))
+        }
+        _ => Err(Diagnostic::error(
+            Code::MissingAttribute,
+            file.span,
+            "a plan needs `atlas_from`, `atlas_to`, `from` and `to`",
+        )),
     };
-    plans
-        .map(|(file, plan)| match entry(plan.get_ref()) {
-            Some(entry) => Ok((file.get_ref().to_string(), entry)),
-            None => Err(refuse(
-                Code::MissingAttribute,
-                file.span(),
-                "a plan needs `atlas_from`, `atlas_to`, `from` and `to`",
-            )),
-        })
-        .collect()
+    document.get("plans").and_then(Node::entries).into_iter().flatten().map(entry).collect()
 }

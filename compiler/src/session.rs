@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use planc_stdlib::Value;
 use planc_stdlib::sensitive::Secrets;
 
 use crate::diagnostic::{Allowances, Code, Diagnostic, Errors};
@@ -32,6 +33,7 @@ pub struct Session<'h> {
     /// The names of the placeholders in migrations, which `--var` may fill.
     placeholders: RefCell<BTreeSet<String>>,
     parsed: RefCell<HashMap<PathBuf, Rc<hcl::Parsed>>>,
+    texts: RefCell<HashMap<PathBuf, Value>>,
     concealment: RefCell<Concealment>,
     allowances: RefCell<Allowances>,
     /// What was asked for and has no answer, as often as it was asked.
@@ -45,6 +47,7 @@ impl<'h> Session<'h> {
             sources: RefCell::default(),
             diagnostics: RefCell::default(),
             parsed: RefCell::default(),
+            texts: RefCell::default(),
             concealment: RefCell::default(),
             pending: RefCell::default(),
             allowances: RefCell::default(),
@@ -152,6 +155,15 @@ impl<'h> Session<'h> {
 
     pub fn read(&self, path: &Path, named_at: Option<Span>) -> Result<MappedText, Diagnostic> {
         self.decode(path, &self.read_bytes(path, named_at)?)
+    }
+
+    /// A file's text as a string of HCL's, read once however often it is asked for.
+    pub fn read_value(&self, path: PathBuf) -> Result<Value, Diagnostic> {
+        if let Some(text) = self.texts.borrow().get(&path) {
+            return Ok(text.clone());
+        }
+        let text = self.read(&path, None)?.replace("\r\n", "\n").into();
+        Ok(self.texts.borrow_mut().entry(path).or_insert(text).clone())
     }
 
     /// Makes a source file of bytes that were read from `path`.
@@ -267,6 +279,13 @@ impl<'h> Session<'h> {
             spans.extend(secrets.find_in(&sources.file(file).text).map(|range| Span::new(file, range)));
         }
         sources.conceal(&spans);
-        (sources, self.diagnostics.into_inner(), self.allowances.into_inner())
+        let mut diagnostics = self.diagnostics.into_inner();
+        // A password that lacks its quotes is taken for a name.
+        for found in diagnostics.iter_mut().filter(|found| found.code == Code::UndefinedVariable) {
+            if let Some(span) = found.span.filter(|span| spans.contains(span)) {
+                found.message = found.message.replace(&format!("`{}`", sources.text(span)), "this name");
+            }
+        }
+        (sources, diagnostics, self.allowances.into_inner())
     }
 }

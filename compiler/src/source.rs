@@ -69,7 +69,7 @@ pub struct SourceFile {
     pub text: Arc<str>,
     /// The text for excerpts: of the same length, but with `*` in place of secrets.
     pub shown: Arc<str>,
-    line_starts: OnceLock<Vec<usize>>,
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 /// A place as people count it: from 1, and in characters.
@@ -130,10 +130,10 @@ impl SourceFile {
     /// The index and extent of the line that holds `offset`.
     fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
         let starts = self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect()
         });
-        let index = starts.partition_point(|&start| start <= offset) - 1;
-        (index, starts[index]..starts.get(index + 1).copied().unwrap_or(self.text.len()))
+        let index = starts.partition_point(|&start| start as usize <= offset) - 1;
+        (index, starts[index] as usize..starts.get(index + 1).map_or(self.text.len(), |&next| next as usize))
     }
 }
 

@@ -50,11 +50,7 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
     } else {
         Engine::Sqlite
     });
-    let engine = flags
-        .engine
-        .map(|choice| choice.engine)
-        .or(guess)
-        .map(|engine| if engine == Engine::Postgres { "postgres" } else { "sqlite" });
+    let engine = flags.engine.map(|choice| choice.engine).or(guess).map(Engine::flag);
     let format = sqlite.output.directories.first().map(|directory| directory.format.to_lowercase());
 
     let settings = [
@@ -116,7 +112,7 @@ fn directory(files: &[PathBuf], choice: Option<EngineChoice>) -> Option<String> 
             .find(holds_it)
             .inspect(|folder| *counts.entry(folder).or_default() += 1);
     }
-    let other = choice.map(|choice| if choice.engine == Engine::Sqlite { "postgres" } else { "sqlite" });
+    let other = choice.map(|choice| choice.engine.other().flag());
     let rank = |(folder, count): &(&Path, usize)| {
         let name = folder.to_string_lossy().to_lowercase();
         let is_apt = !["mysql", "maria", "mssql", "oracle", "clickhouse", "test", "example"]

@@ -11,7 +11,7 @@ use planc_stdlib::Value;
 use crate::engine::{Connection, Database, User};
 use crate::event::{Failure, Outcome, Status, StepOutcome};
 use crate::expectation::{judge_sql, judge_text};
-use crate::process::{Group, MAX_OUTPUT};
+use crate::process::Group;
 use crate::stop::Stop;
 use crate::{Settings, errands, procedure, script};
 
@@ -187,7 +187,9 @@ impl Runner<'_> {
             return Ok(known.clone());
         }
         let itself = Value::object([("name", self.name.into()), ("dev_url", self.database.url().into())]);
-        value.evaluate(&Facts::from([("self", itself.clone()), ("testing", itself)])).map_err(Failure::new)
+        value
+            .evaluate(&Facts::from([("self", itself.clone()), ("testing", itself)]))
+            .map_err(|error| Failure::new(error.message))
     }
 
     fn hide_password(&self, text: &str) -> String {
@@ -214,7 +216,7 @@ impl Runner<'_> {
             Err(Failure::new(format!("`{name}` ended with {}", finished.status))
                 .note("stdout", finished.stdout.trim_end()))
         } else if finished.is_cut && !matches!(expectation, Expectation::Succeeds) {
-            Err(Failure::new(format!("the output is longer than {} MiB", MAX_OUTPUT >> 20)))
+            Err(crate::process::too_much_output())
         } else {
             judge_text(&finished.stdout, expectation)
         };

@@ -91,6 +91,17 @@ pub enum Cause {
     Interruption,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Passed => "passed",
+            Status::Failed => "failed",
+            Status::Skipped => "skipped",
+            Status::Canceled => "canceled",
+        }
+    }
+}
+
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
         Failure(Box::new(Details { message: message.into(), ..Details::default() }))

@@ -21,6 +21,10 @@ use crate::watchdog::Watched;
 
 /// The most that is kept of each of a program's outputs.
 pub const MAX_OUTPUT: usize = 16 << 20;
+pub fn too_much_output() -> Failure {
+    Failure::new(format!("the output is longer than {} MiB", MAX_OUTPUT >> 20))
+}
+
 /// How long a group gets between the polite signal and the fatal one.
 const GRACE: Duration = Duration::from_millis(300);
 
@@ -29,7 +33,7 @@ pub struct Group {
     leader: Child,
     /// Still open after the leader ends, so that a server it started can go on writing.
     pipes: Vec<Pipe>,
-    _watched: Watched,
+    _watched: Option<Watched>,
 }
 
 pub struct Finished {
@@ -63,7 +67,7 @@ impl Group {
     }
 
     pub fn spawn_reading(command: &mut Command, input: Stdio) -> io::Result<Group> {
-        Watched::get_ready();
+        let watched = Watched::group(command);
         let mut leader =
             command.process_group(0).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let ends = leader
@@ -75,7 +79,7 @@ impl Group {
         let pipes = ends
             .map(|end| Pipe { file: end.into(), kept: Vec::new(), is_cut: false, is_open: true })
             .collect();
-        let group = Group { _watched: Watched::group(leader.id()), leader, pipes };
+        let group = Group { _watched: watched, leader, pipes };
         for pipe in &group.pipes {
             fcntl(&pipe.file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         }

@@ -1,22 +1,23 @@
 //! A process that outlives planc if planc is killed, and ends what planc had running.
 
-use std::io::Write;
+use std::io::{self, Cursor, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{ChildStdin, Command, Stdio};
-use std::sync::{LazyLock, Mutex};
-
-use crate::lock;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// It keeps a list of what it is told, and learns of planc's end by that of its input.
 const SCRIPT: &str = r#"
 list=' '
-while read -r verb entry; do
+while read -r verb id entry; do
   case $verb in
-    +) list="$list$entry " ;;
-    -) list="${list%% $entry *} ${list#* $entry }" ;;
+    +) list="$list$id " ;;
+    =) eval "entry_$id=\$entry" ;;
+    -) list="${list%% $id *} ${list#* $id }"; unset "entry_$id" ;;
   esac
 done
-for entry in $list; do
+for id in $list; do
+  eval "entry=\$entry_$id"
   case $entry in
     group:*) kill -s KILL -- "-${entry#*:}" ;;
     server:*) kill -s QUIT "${entry#*:}" ;;
@@ -24,50 +25,66 @@ for entry in $list; do
   esac
 done"#;
 
-static INPUT: LazyLock<Mutex<Option<ChildStdin>>> = LazyLock::new(|| {
+static INPUT: LazyLock<Option<PipeWriter>> = LazyLock::new(|| {
+    let (reader, writer) = io::pipe().ok()?;
     let mut shell = Command::new("/bin/sh");
     shell
         .args(["-c", SCRIPT, "planc-watchdog"])
         .process_group(0)
-        .stdin(Stdio::piped())
+        .stdin(reader)
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    Mutex::new(shell.spawn().ok().and_then(|child| child.stdin))
+    shell.spawn().ok().map(|_| writer)
 });
 
 /// Dropping it takes its subject off the list.
-pub struct Watched(String);
+pub struct Watched(u64);
 
-fn tell(verb: char, entry: &str) {
-    lock(&INPUT).as_mut().and_then(|input| input.write_all(format!("{verb} {entry}\n").as_bytes()).ok());
+/// A line goes in one write, which a pipe keeps whole. Nothing here allocates or locks.
+fn tell(line: std::fmt::Arguments<'_>) -> Option<()> {
+    let mut buffer = Cursor::new([0; 128]);
+    writeln!(buffer, "{line}").ok()?;
+    INPUT.as_ref()?.write_all(&buffer.get_ref()[..buffer.position() as usize]).ok()
 }
 
 impl Watched {
-    fn new(entry: String) -> Watched {
-        tell('+', &entry);
-        Watched(entry)
+    /// `None` if there is no watchdog.
+    fn new() -> Option<Watched> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let id = COUNT.fetch_add(1, Ordering::Relaxed);
+        tell(format_args!("+ {id}")).map(|()| Watched(id))
     }
 
-    /// To be called before a process is started, so that it is on the list an instant later.
-    pub fn get_ready() {
-        LazyLock::force(&INPUT);
+    /// The process group that a command is about to lead.
+    pub fn group(command: &mut Command) -> Option<Watched> {
+        Watched::process("group", command)
     }
 
-    pub fn group(leader: u32) -> Watched {
-        Watched::new(format!("group:{leader}"))
+    pub fn server(command: &mut Command) -> Option<Watched> {
+        Watched::process("server", command)
     }
 
-    pub fn server(process: u32) -> Watched {
-        Watched::new(format!("server:{process}"))
+    pub fn container(name: &str) -> Option<Watched> {
+        Watched::new().inspect(|Watched(id)| _ = tell(format_args!("= {id} container:{name}")))
     }
 
-    pub fn container(name: &str) -> Watched {
-        Watched::new(format!("container:{name}"))
+    /// The child gives its own id before it starts its program: planc could be killed before it did.
+    #[allow(unsafe_code)]
+    fn process(kind: &'static str, command: &mut Command) -> Option<Watched> {
+        let watched = Watched::new()?;
+        let id = watched.0;
+        let announce = move || {
+            tell(format_args!("= {id} {kind}:{}", std::process::id()));
+            Ok(())
+        };
+        // SAFETY: `INPUT` is set by now, so between fork and exec this calls only `getpid` and `write`.
+        unsafe { command.pre_exec(announce) };
+        Some(watched)
     }
 }
 
 impl Drop for Watched {
     fn drop(&mut self) {
-        tell('-', &self.0);
+        tell(format_args!("- {}", self.0));
     }
 }

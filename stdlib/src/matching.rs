@@ -87,7 +87,7 @@ impl Matcher {
                 [wanted, found].map(|items| Vec::from_iter(items.iter().map(Value::unmarked)));
             wanted.sort();
             found.sort();
-            return wanted == found;
+            return wanted == found && !found.iter().any(|item| item.is_unknown());
         }
         let fits = |wanted| (0..found.len()).filter(|&at| self.accepts(wanted, &found[at])).collect();
         let choices: Vec<Vec<usize>> = wanted.iter().map(fits).collect();
@@ -109,7 +109,7 @@ fn assign(item: usize, choices: &[Vec<usize>], owners: &mut [Option<usize>], tri
 
 /// Whether two plans give an attribute the same value. Unlike a match, this takes an unknown
 /// for itself, and it goes both ways.
-pub fn is_unchanged(before: &Value, after: &Value) -> bool {
+fn is_unchanged(before: &Value, after: &Value) -> bool {
     match (before.unmarked(), after.unmarked()) {
         (Value::Sequence(_, before), Value::Sequence(_, after)) => {
             before.len() == after.len()

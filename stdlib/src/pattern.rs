@@ -25,12 +25,12 @@ impl Pattern {
         &self.source
     }
 
-    /// Unanchored, like Go's `MatchString`.
     /// `$1` in the replacement is the first group.
     pub fn replace_all(&self, text: &str, with: &str) -> String {
         self.regex.replace_all(text, with).into_owned()
     }
 
+    /// Unanchored, like Go's `MatchString`.
     pub fn is_match(&self, text: &str) -> bool {
         self.regex.is_match(text)
     }

@@ -57,9 +57,13 @@ fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
             r#":/{1,2}[^\s:/@"]*:([^\s"]+)@"#,
             // A URL parameter, a libpq keyword or an environment variable.
             r#"(?i-u:password)=([^\s&"']+)"#,
+            r#"[?&][\w-]*(?i-u:token|key|secret)=([\w%.~+=-]{8,})"#,
             // `CREATE ROLE … PASSWORD '…'`.
             r"(?i-u:password)\s+[Ee]?'((?:[^'\n]|'')+)'",
             r"(?i-u:password)\s+\$\w*\$([^$\n]+)\$",
+            // An attribute or a header, on a line that could not be parsed.
+            r#"(?i-u:password|authorization)"?[ \t]*[=:][ \t]*"([^"\n]+)"#,
+            r#"(?i-u:authorization):[ \t]*'?\w+ ([^\s"']+)"#,
             // The third argument of `urluserinfo`.
             r#"urluserinfo\([^,\n]+,[^,\n]+,\s*"([^"\n]+)""#,
         ];
@@ -101,6 +105,9 @@ mod tests {
             redact(r#"urluserinfo(self.dev_url, "r", "pw")"#),
             r#"urluserinfo(self.dev_url, "r", "***")"#
         );
+        assert_eq!(redact("http://a/?api_key=0123456789&key=7"), "http://a/?api_key=***&key=7");
+        assert_eq!(redact(r#"as { user = "a" password = "b" }"#), r#"as { user = "a" password = "***" }"#);
+        assert_eq!(redact("Authorization: Bearer abc"), "Authorization: Bearer ***");
         for plain in ["postgres://me@db:5432/app", "SELECT password FROM users", "password text NOT NULL"] {
             assert_eq!(redact(plain), plain);
         }

@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -51,6 +53,16 @@ impl Url {
     }
 
     /// Replaces or adds one parameter and sorts the query by key, as Go does.
+    /// Its password and its parameters with names such as `token`, in each form that a server may repeat.
+    pub fn secrets(&self) -> Vec<String> {
+        let login = self.userinfo.iter().flat_map(|login| [login.clone(), decode(login)]);
+        let passwords = login.flat_map(|login| {
+            [BASE64_STANDARD.encode(&login), login.split_once(':').unwrap_or_default().1.into()]
+        });
+        let parameters = self.parameters().filter(|(name, _)| crate::secret::is_secret_name(name));
+        passwords.chain(parameters.flat_map(|(_, value)| [encode(&value), value])).collect()
+    }
+
     pub fn set_parameter(&mut self, key: &str, value: &str) {
         let key_of = |pair: &str| decode(pair.split('=').next().unwrap_or_default());
         let added = format!("{}={}", encode(key), encode(value));

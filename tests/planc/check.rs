@@ -270,3 +270,13 @@ fn migration_directories_are_checked_with_no_tests_at_all() {
     project.planc("check --migrations-dir other/sql").expect(1, "there is no table `b`");
     project.planc("run").expect(2, "found no test cases");
 }
+
+#[test]
+fn a_run_warns_however_its_cases_are_chosen() {
+    let project = project(
+        "//- schema.sql\n//- a.test.hcl\ntest \"schema\" \"a\" {\n  catch { sql = \"SELECT * FROM typo\" }\n}",
+    );
+    for flags in ["", "--list", "--partition 2/2", "--report json"] {
+        project.planc(&format!("run {flags}")).expect(0, "vague-catch");
+    }
+}

@@ -27,7 +27,7 @@ fn every_example_passes_however_it_is_saved() {
     ];
     for change in changes.into_iter().filter(|_| postgres::is_installed()) {
         let project = project(
-            "//- node_modules/a.test.hcl\nnot HCL\n//- target/CACHEDIR.TAG\n//- target/a.test.hcl\nnot HCL\n//- other.yaml\n{{ not: YAML",
+            "//- node_modules/a.test.hcl\nnot HCL\n//- target/CACHEDIR.TAG\n//- target/a.test.hcl\nnot HCL\n//- other.yaml\n{{- if .on }}\nlabels: {type: test}\ncases: [a]\nsteps: x",
         );
         // A fixture's bytes are what it is about.
         let is_fixture = |file: &Path| file.iter().any(|part| part == "input" || part == "output");

@@ -141,3 +141,53 @@ test "schema" "b" {
         limited(&project, 1000, "run golden.test.hcl --engine postgres").expect(2, "File too large");
     }
 }
+
+#[test]
+fn a_server_that_stops_answering_gives_no_verdict() {
+    let Some(server) = Server::start() else { return };
+    let project = waiting("SELECT 1;");
+    let child = waits(&project, start(&project, &format!("run --timeout 5s --dev-url {}", server.url())));
+    let processes = server.processes();
+    let signal = |signal| processes.iter().for_each(|process| _ = kill(*process, signal));
+    signal(Signal::SIGSTOP);
+    project.write("go", "");
+    let output = child.wait_with_output().unwrap();
+    signal(Signal::SIGCONT);
+    project.finish(output).expect(2, "the server has stopped answering");
+}
+
+#[test]
+fn a_password_is_masked_wherever_it_comes_from() {
+    let test = |login: &str| {
+        format!(
+            r#"//- a.script.hcl
+script "query" "a" {{
+  query {{ sql = "SELECT 1" }}
+}}
+//- a.test.hcl
+test "script" "a" {{
+  for_each = [{{ pw = "hunter2\\" }}]
+  script "query" {{
+    file = "a.script.hcl"
+    as {{
+      {login}
+    }}
+  }}
+}}"#
+        )
+    };
+    for login in [
+        "user = \"a\"\npassword = each.value.pw",
+        "user = \"a\"\npassword = hunter2",
+        "user = \"a\" password = \"hunter2\"",
+    ] {
+        for command in ["run", "run --report json", "run --report html", "run --report junit", "explain -v"] {
+            let run = project(&test(login)).planc(command);
+            assert!(
+                !run.transcript().contains("hunter2") && (run.code > 0 || command.starts_with("explain")),
+                "{}",
+                run.transcript()
+            );
+        }
+    }
+}

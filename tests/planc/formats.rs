@@ -203,3 +203,35 @@ h1:Ae2QObPyauf6YWpmthwJopXWZXKre3h4X2JVF9jxQgE=
         .planc("run")
         .expect(2, "`0000000001_t.down.sql` has changed");
 }
+
+#[test]
+fn what_would_never_run_is_named() {
+    let ptah = |directive: &str| {
+        format!(
+            "//- migrations/0000000001_a.down.sql\n//- migrations/0000000001_a.up.sql\n-- +ptah {directive}\nSELECT 1;"
+        )
+    };
+    let liquibase = |dbms: &str| {
+        format!(
+            "//- migrations/1_a.sql\n--liquibase formatted sql\n--changeset a:1 dbms:{dbms}\nSELECT * FROM nothing_here;"
+        )
+    };
+    for (files, code, message) in [
+        (ptah("check name=x asert=\"SELECT 0\""), 1, "this check has no `assert`"),
+        (ptah("no_transacton=true"), 0, "did you mean `no_transaction`?"),
+        (liquibase("\"postgresql, sqlite\""), 1, "there is no table `nothing_here`"),
+        (liquibase("sqlite, h2"), 1, "ends at the blank"),
+        (
+            "//- migrations/1_a.sql\n-- atlas:txtar\n\nSELECT 1;\n-- migration.sql --\nSELECT 2;".into(),
+            1,
+            "before the archive's first section",
+        ),
+        (
+            "//- migrations/1_a.sql\n-- +goose Up\n-- +goose ENVSUB ON\nSELECT '${X?needed}';".into(),
+            0,
+            "the environment variable `X`",
+        ),
+    ] {
+        project(&files).planc("check --engine sqlite").expect(code, message);
+    }
+}

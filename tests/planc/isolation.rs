@@ -153,11 +153,22 @@ fn a_sqlite_copy_keeps_the_settings_of_its_file() {
     let schema = "PRAGMA page_size = 1024; PRAGMA encoding = 'UTF-16le'; PRAGMA auto_vacuum = 1; CREATE TABLE t (a); PRAGMA user_version = 7;";
     let cases = [
         "?SELECT page_size = 1024 AND auto_vacuum = 1 AND user_version = 7 FROM pragma_page_size, pragma_auto_vacuum, pragma_user_version",
+        "?PRAGMA auto_vacuum",
         "INSERT INTO t VALUES ('a') / ?SELECT hex(a) = '6100' FROM t",
         "INSERT INTO t VALUES (zeroblob(3000000)) / ?SELECT journal_mode = 'memory' FROM pragma_journal_mode",
         "CREATE TEMP TABLE x AS SELECT zeroblob(3000000) / BEGIN / DROP TABLE t / ROLLBACK / SELECT * FROM t",
     ];
     expect_all_to_pass(schema, &cases, "sqlite");
+    expect_all_to_pass(
+        "CREATE TABLE t (a); CREATE TABLE u (a);",
+        &["?SELECT schema_version = 2 FROM pragma_schema_version"],
+        "sqlite",
+    );
+    let empty = [
+        "PRAGMA auto_vacuum = 1 / CREATE TABLE t (a) / ?PRAGMA auto_vacuum",
+        "?SELECT page_count = 0 FROM pragma_page_count",
+    ];
+    expect_all_to_pass("SELECT 1;", &empty, "sqlite");
 }
 
 #[test]

@@ -36,8 +36,8 @@ fn hcl_cannot_build_what_is_too_large() {
             "longer than 32 MiB",
         ),
         (each("setproduct(range(320), range(320))", ""), "more than 100000 cases"),
-        (each("range(1000)", "exec { sql = local.l17 }\n"), "the files take more than"),
-        (each("range(1000)", &"log { message = 1 }\n".repeat(1000)), "the files take more than"),
+        (each("range(1000)", "exec { sql = local.l17 }\n"), "the files would take more than"),
+        (each("range(1000)", &"log { message = 1 }\n".repeat(1000)), "the files would take more than"),
     ] {
         check("a.test.hcl", &source).expect(1, refusal);
     }
@@ -75,4 +75,45 @@ fn a_very_long_line_is_located_but_not_shown() {
     let run = check("a.test.hcl", &format!("locals {{ a = [{}] }}", "nope, ".repeat(5000)));
     run.expect(1, "at a.test.hcl:1:15");
     assert!(run.stdout.lines().all(|line| line.len() < 200) && run.stdout.len() < 20_000);
+}
+
+#[test]
+fn a_large_seed_is_no_excess() {
+    let project = project(
+        r#"//- schema.sql
+//- small.sql
+SELECT 1;
+//- a.test.hcl
+test "schema" "a" {
+  for_each = range(200)
+  exec { sql = each.value == 0 ? file("large.sql") : file("small.sql") }
+}"#,
+    );
+    project.write("large.sql", format!("/* {} */ SELECT 1;", "x".repeat(20 << 20)));
+    project.planc("check").expect(0, "200 cases");
+}
+
+#[test]
+fn a_limit_is_never_the_expected_error() {
+    let project = project(
+        r#"//- a.script.hcl
+script "exec" "a" {
+  query "q" {
+    sql = "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n LIMIT 1500) SELECT id FROM n"
+    rows { id = int }
+  }
+  exec {
+    sql  = "SELECT ?"
+    args = [length([for a in query.q.rows : [for b in query.q.rows : b]])]
+  }
+}
+//- a.test.hcl
+test "script" "a" {
+  script "exec" {
+    file  = "a.script.hcl"
+    error = ".+"
+  }
+}"#,
+    );
+    project.planc("run").expect(1, "more than 1000000 steps");
 }

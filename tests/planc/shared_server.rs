@@ -77,7 +77,7 @@ test "migrate" "a" {
         (
             format!("postgres://weak:s3cret@127.0.0.1:{}/app", server.port),
             2,
-            "cannot make a database: permission denied",
+            "the role `weak` needs `CREATEDB`",
         ),
         (
             format!("postgres://me:s3cret@/app?host={}&port=1", server.folder().display()),

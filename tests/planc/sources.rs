@@ -435,3 +435,40 @@ TablePartial p { x int }
     });
     insta::assert_snapshot!(lines.collect::<String>());
 }
+
+#[test]
+fn no_declaration_gives_way_to_another_in_silence() {
+    let hcl = r#"schema "main" {}
+table "t" {
+  schema = schema.main
+  column "id" { type = int }
+  column "n" {
+    type           = integer
+    auto_increment = true
+  }
+  primary_key { columns = [column.id] }
+}"#;
+    let go = r#"package a
+//ptah:schema:table name="t"
+type T struct {
+	//ptah:schema:field name="a" type="INT"
+	A int
+}
+//ptah:schema:trigger name="g" table="t" timing="AFTER" event="INSERT" body="BEGIN SELECT 1; END"
+//ptah:schema:trigger name="g" table="t" timing="BEFORE" event="DELETE" body="BEGIN SELECT 1; END"
+type G struct{}"#;
+    for (file, text, flags, message) in [
+        ("schema.hcl", hcl, "", "more than one primary key"),
+        ("models/a.go", go, "", "trigger `g` is declared twice"),
+        (
+            "schema.sql",
+            "CREATE TABLE main.t (a int,, FOREIGN KEY (a) REFERENCES x);",
+            "--schema main",
+            "syntax error",
+        ),
+        ("schema.sql", "CREATE TABLE t (a int);", "--schema mian", "`--schema` names `mian`"),
+    ] {
+        let test = "//- a.test.hcl\ntest \"schema\" \"a\" {\n  assert { sql = \"SELECT 1\" }\n}";
+        project(&format!("//- {file}\n{text}\n{test}")).planc(&format!("run {flags}")).expect(2, message);
+    }
+}

@@ -13,6 +13,8 @@ use crate::source::{FileId, Sources, Span};
 
 /// A longer line, such as one of a minified file, is located but not shown.
 const LONGEST_LINE: usize = 400;
+/// So is a line of a larger file, since ariadne would index all of it.
+const LARGEST_FILE: usize = 8 << 20;
 
 pub struct Renderer<'a> {
     sources: &'a Sources,
@@ -44,8 +46,10 @@ impl<'a> Renderer<'a> {
 
     fn excerpt(&mut self, diagnostic: &Diagnostic, span: Span, color: Color) -> String {
         let sources = self.sources;
-        let is_showable =
-            |span: Span| sources.line(span).len() <= LONGEST_LINE && !sources.file(span.file).text.is_empty();
+        let is_showable = |span: Span| {
+            sources.line(span).len() <= LONGEST_LINE
+                && (1..=LARGEST_FILE).contains(&sources.file(span.file).text.len())
+        };
         if !is_showable(span) {
             return format!("  at {}\n", sources.locate(span));
         }

@@ -9,6 +9,7 @@ use planc_stdlib::Value;
 use super::{Eval, Scope};
 use crate::diagnostic::{Code, Diagnostic, Errors};
 use crate::source::Span;
+use crate::syntax::hcl::Expr;
 
 /// How deep expressions, the locals that they refer to, and values may nest.
 const MAX_DEPTH: usize = 500;
@@ -34,8 +35,10 @@ impl Budget {
         match self.refusal.get() {
             Some(refusal) => Err(refusal.clone().into()),
             None if total <= MAX_STEPS => Ok(()),
-            None => Err(self
-                .refuse(span, format!("with this, the files take more than {MAX_STEPS} steps to evaluate"))),
+            None => Err(self.refuse(
+                span,
+                format!("with this, the files would take more than {MAX_STEPS} steps to evaluate"),
+            )),
         }
     }
 }
@@ -71,6 +74,16 @@ impl Scope<'_> {
         self.spend(text.len() / BYTES_IN_STEP, span)
     }
 
+    /// Evaluates what will be evaluated again, and charged for then.
+    pub(super) fn peek(&self, expr: &Expr) -> Eval {
+        let Budget { steps, steps_before_attribute, .. } = &self.evaluator.budget;
+        let before = (steps.get(), steps_before_attribute.get());
+        let value = self.eval(expr);
+        steps.set(before.0);
+        steps_before_attribute.set(before.1);
+        value
+    }
+
     pub(super) fn is_exhausted(&self) -> bool {
         self.evaluator.budget.refusal.get().is_some()
     }
@@ -102,13 +115,16 @@ impl Scope<'_> {
         mut work: impl FnMut(T),
     ) -> Eval<()> {
         let budget = &self.evaluator.budget;
-        let (start, count) = (budget.steps.get(), items.len());
-        for (item, done) in items.into_iter().zip(1..) {
+        let (start, count, mut costliest) = (budget.steps.get(), items.len(), 0);
+        for (item, others) in items.into_iter().zip(0..) {
+            let before = budget.steps.get();
             work(item);
             budget.steps.update(|spent| spent + size);
-            let spent = budget.steps.get() - start;
-            let is_telling = done > 1 && spent > MAX_STEPS_OF_ATTRIBUTE;
-            budget.admit(start + if is_telling { spent / done * count } else { spent }, span)?;
+            // One that is unlike the rest says nothing of them.
+            costliest = costliest.max(budget.steps.get() - before);
+            let usual = budget.steps.get() - start - costliest;
+            let to_come = if usual > MAX_STEPS / 5 { usual / others * (count - 1 - others) } else { 0 };
+            budget.admit(budget.steps.get() + to_come, span)?;
         }
         Ok(())
     }

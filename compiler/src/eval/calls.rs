@@ -41,7 +41,9 @@ impl Scope<'_> {
             let result = self.call_layers(name, std::slice::from_ref(first));
             result.unwrap_or_else(|| Err(format!("`{name}` cannot be used here")))
         };
-        self.weighed(callable.call(&arguments, special).map_err(blame)?, span)
+        let value = callable.call(&arguments, special).map_err(blame)?;
+        // A file's text is shared by all who ask for it.
+        if name == "file" { Ok(value) } else { self.weighed(value, span) }
     }
 
     pub(super) fn call_layers(&self, name: &str, arguments: &[Value]) -> Option<Result<Value, String>> {

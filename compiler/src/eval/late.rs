@@ -11,6 +11,7 @@ use planc_stdlib::{Type, Value};
 use serde::Serialize;
 
 use super::{Eval, Evaluator, Names, Path, Resolved, Scope};
+use crate::diagnostic::Code;
 use crate::syntax::hcl::Expr;
 
 #[derive(Clone, Debug, Serialize)]
@@ -33,6 +34,12 @@ pub struct Deferred {
     library: Library,
     #[serde(skip)]
     record: Record,
+}
+
+pub struct LateError {
+    pub message: String,
+    /// The expression may well be right, so no test can expect this.
+    pub is_beyond_planc: bool,
 }
 
 /// What the names that were unknown have turned out to mean.
@@ -62,7 +69,7 @@ impl Scope<'_> {
 }
 
 impl Late<Value> {
-    pub fn evaluate(&self, facts: &Facts) -> Result<Value, String> {
+    pub fn evaluate(&self, facts: &Facts) -> Result<Value, LateError> {
         match self {
             Late::Known(value) => Ok(value.clone()),
             Late::Deferred(deferred) => deferred.evaluate(facts),
@@ -71,11 +78,12 @@ impl Late<Value> {
 }
 
 impl Deferred {
-    fn evaluate(&self, facts: &Facts) -> Result<Value, String> {
+    fn evaluate(&self, facts: &Facts) -> Result<Value, LateError> {
         let replay = Replay { record: &self.record, facts };
         let result = Evaluator::new(self.library).scope(&replay).eval_as(&self.expr, &self.ty);
-        result.map_err(|errors| {
-            errors.into_iter().map(|error| error.message.clone()).collect::<Vec<_>>().join("; ")
+        result.map_err(|errors| LateError {
+            is_beyond_planc: errors.has(Code::Limit) || errors.has(Code::Unsupported),
+            message: errors.into_iter().map(|error| error.message.clone()).collect::<Vec<_>>().join("; "),
         })
     }
 }

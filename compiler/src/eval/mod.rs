@@ -24,7 +24,7 @@ use planc_stdlib::template::Template;
 use planc_stdlib::{Outline, Type, Unknown, Value, convert};
 
 pub use fields::Fields;
-pub use late::{Deferred, Facts, Late};
+pub use late::{Deferred, Facts, Late, LateError};
 pub use outside::Outside;
 pub use reader::{Reader, Shape};
 pub use references::{Bindings, Path, Resolved, reference_path};

@@ -32,12 +32,10 @@ impl Names for Outside<'_> {
                 Ok(value.clone())
             }
             ("getenv", Value::String(name)) => Ok(host.variable(name).unwrap_or_default().into()),
-            ("file", Value::String(path)) => {
-                match self.session.read(&host::resolve(&self.folder, &**path), None) {
-                    Ok(text) => Ok(text.replace("\r\n", "\n").into()),
-                    Err(error) => Err(error.message.clone()),
-                }
-            }
+            ("file", Value::String(path)) => self
+                .session
+                .read_value(host::resolve(&self.folder, &**path))
+                .map_err(|error| error.message.clone()),
             ("fileset", Value::String(pattern)) => self.glob(pattern, false),
             ("glob", Value::String(pattern)) => self.glob(pattern, true),
             _ => return None,

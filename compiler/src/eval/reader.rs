@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
     }
 
     fn is_null(&self, expr: &Expr) -> bool {
-        !matches!(expr.value, ExprKind::Template(_)) && matches!(self.scope.eval(expr), Ok(Value::Null))
+        !matches!(expr.value, ExprKind::Template(_)) && matches!(self.scope.peek(expr), Ok(Value::Null))
     }
 
     /// The labels, if there is one for each of `names`.

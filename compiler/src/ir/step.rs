@@ -5,6 +5,7 @@ use super::{Claim, Errand, Route, Selection, Statement, fixture, probe, procedur
 use crate::eval::Late;
 use crate::source::{Span, Spanned};
 use planc_stdlib::rows::Layout;
+use planc_stdlib::secret::Secret;
 use planc_stdlib::{Pattern, Value};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -122,6 +123,17 @@ impl Step {
                 .flat_map(|query| &query.statements)
                 .collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// The one with which it logs in.
+    pub fn password(&self) -> Option<&Secret> {
+        match &self.action {
+            Action::Invoke(procedure::Invocation {
+                identity: Some(procedure::Identity::Login { password, .. }),
+                ..
+            }) => password.as_ref(),
+            _ => None,
         }
     }
 

@@ -144,6 +144,21 @@ impl Engine {
         }
     }
 
+    /// As `--engine` spells it.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Engine::Sqlite => "sqlite",
+            Engine::Postgres => "postgres",
+        }
+    }
+
+    pub fn other(self) -> Engine {
+        match self {
+            Engine::Sqlite => Engine::Postgres,
+            Engine::Postgres => Engine::Sqlite,
+        }
+    }
+
     pub fn default_schema(self) -> &'static str {
         match self {
             Engine::Sqlite => "main",

@@ -40,7 +40,7 @@ impl<'t> Header<'t> {
             let Some(directive) = rest.trim().strip_prefix("atlas:") else { continue };
             let (name, argument) = directive.split_once([' ', '\t']).unwrap_or((directive, ""));
             let span = text.span_of(offset..offset + line.trim_end().len());
-            if NEED_A_BLANK_LINE.contains(&name) && offset >= length {
+            if (NEED_A_BLANK_LINE.contains(&name) || name == "import") && offset >= length {
                 inactive(span, name, "it must be among the comment lines at the very top of the file".into());
             } else if NEED_A_BLANK_LINE.contains(&name) && !is_set_off {
                 inactive(

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 
-use super::{Deployment, Migration};
+use super::{Conditions, Migration};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::host::{PathKind, file_name};
 use crate::ir::{Script, ScriptKind, Statement, Transaction};
@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 8;
 
 pub struct Directory<'a> {
     pub session: &'a Session<'a>,
-    pub deployment: &'a Deployment<'a>,
+    pub conditions: &'a Conditions<'a>,
     pub folder: PathBuf,
     /// At any depth outside hidden folders, sorted by name.
     files: Vec<File>,
@@ -43,7 +43,7 @@ impl<'a> Directory<'a> {
         session: &'a Session<'a>,
         folder: &Path,
         named_at: Option<Span>,
-        deployment: &'a Deployment<'a>,
+        conditions: &'a Conditions<'a>,
     ) -> Option<Self> {
         let mut files = Vec::new();
         let mut pending = vec![(folder.to_owned(), String::new(), 0)];
@@ -60,7 +60,7 @@ impl<'a> Directory<'a> {
             }
         }
         files.sort_by(|one, other| one.name.cmp(&other.name));
-        Some(Directory { session, deployment, folder: folder.to_owned(), files })
+        Some(Directory { session, conditions, folder: folder.to_owned(), files })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &File> {
@@ -89,7 +89,7 @@ impl<'a> Directory<'a> {
     fn render(&self, file: &File, text: MappedText) -> Option<MappedText> {
         let is_template = |file: &File| file.name.ends_with(".sql");
         let Some(data) =
-            self.deployment.template_data.as_ref().filter(|_| is_template(file) && !file.name.contains('/'))
+            self.conditions.template_data.as_ref().filter(|_| is_template(file) && !file.name.contains('/'))
         else {
             return Some(text);
         };
@@ -120,13 +120,13 @@ impl<'a> Directory<'a> {
     pub fn script(&self, file: &File, transaction: Transaction) -> Script {
         let name = self.session.display(&self.folder.join(&file.name));
         let transaction =
-            if self.deployment.tx_mode == TxMode::None { Transaction::None } else { transaction };
+            if self.conditions.tx_mode == TxMode::None { Transaction::None } else { transaction };
         Script { transaction, ..Script::new(name, ScriptKind::Migration, self.read(file).span(), Vec::new()) }
     }
 
     /// The statements of a text that the tool hands to its driver whole.
     pub fn one_query(&self, text: &MappedText) -> Vec<Statement> {
-        self.session.accept_split(sql::split_query(text, self.deployment.engine))
+        self.session.accept_split(sql::split_query(text, self.conditions.engine))
     }
 
     /// The statements of a text that the tool cuts into `pieces` by rules of its own, which may
@@ -139,7 +139,7 @@ impl<'a> Directory<'a> {
         tool: Format,
         remedy: &str,
     ) {
-        let engine = self.deployment.engine;
+        let engine = self.conditions.engine;
         let splits: Vec<_> = pieces.iter().map(|piece| sql::split_query(piece, engine)).collect();
         let broken = splits
             .iter()
@@ -166,7 +166,7 @@ impl<'a> Directory<'a> {
     /// A migration in another language.
     pub fn foreign(&self, file: &File) -> Script {
         let mut script = Script { is_foreign: true, ..self.script(file, Transaction::None) };
-        if !self.deployment.skips_foreign {
+        if !self.conditions.skips_foreign {
             let message = format!(
                 "`{}` is not SQL, so planc cannot apply it; `--allow foreign-migration` passes over it",
                 file.name

@@ -132,7 +132,7 @@ impl History {
 
     /// Each version, and the way to the last. A checkpoint has no down.
     pub fn deployments(&self, suite: &mut Suite) -> (Vec<Deployment>, Route) {
-        let deployment =
+        let conditions =
             |(at, Version { version, is_checkpoint, ups, downs, .. }): (usize, Version<'_>)| Deployment {
                 version: version.into(),
                 before: at
@@ -143,7 +143,7 @@ impl History {
                 downs: if is_checkpoint { Route::default() } else { downs.clone() },
             };
         (
-            self.versions().enumerate().map(deployment).collect(),
+            self.versions().enumerate().map(conditions).collect(),
             self.last().and_then(|last| self.route(None, last, suite).ok()).unwrap_or_default(),
         )
     }

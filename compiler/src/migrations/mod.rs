@@ -20,7 +20,7 @@ use crate::source::Span;
 use directory::Directory;
 
 pub use directive::{Header, lines};
-pub use formats::is_migration;
+pub use formats::{atlas_transaction, is_migration};
 pub use history::{History, Position, Version};
 
 /// One version, as its format reads it.
@@ -36,7 +36,7 @@ struct Migration {
 }
 
 /// How a team deploys.
-pub struct Deployment<'a> {
+pub struct Conditions<'a> {
     pub engine: Engine,
     /// `None` to tell from the files.
     pub format: Option<Format>,
@@ -56,13 +56,13 @@ pub fn load(
     session: &Session<'_>,
     folder: &Path,
     named_at: Option<Span>,
-    deployment: &Deployment<'_>,
+    conditions: &Conditions<'_>,
     suite: &mut Suite,
 ) -> Option<History> {
-    let directory = Directory::open(session, folder, named_at, deployment)?;
-    let format = match deployment.format {
+    let directory = Directory::open(session, folder, named_at, conditions)?;
+    let format = match conditions.format {
         Some(Format::Atlas)
-            if deployment.is_for_ptah && directory.top_files().any(|file| file.name.ends_with(".up.sql")) =>
+            if conditions.is_for_ptah && directory.top_files().any(|file| file.name.ends_with(".up.sql")) =>
         {
             Format::GolangMigrate
         }
@@ -70,11 +70,11 @@ pub fn load(
     };
     let mut migrations = formats::read(format, &directory);
     let ignored = directory.warn_of_ignored_files(format);
-    if deployment.template_data.is_none() {
+    if conditions.template_data.is_none() {
         sum::verify(&directory, format);
     }
     refuse_duplicates(session, format, &mut migrations);
-    let mut history = History::new(session.display(folder), format, deployment.tx_mode, migrations, suite);
+    let mut history = History::new(session.display(folder), format, conditions.tx_mode, migrations, suite);
     history.ignored = ignored;
     Some(history)
 }

@@ -128,7 +128,9 @@ impl<'a> Sum<'a> {
             // Atlas has an order of its own for these, and leaves out what a baseline replaces.
             Format::Flyway => {
                 let listed: HashSet<&str> = self.lines.iter().map(|line| line.name).collect();
-                let has_baseline = directory.files().any(|file| file.base_name().starts_with('B'));
+                let has_baseline = directory
+                    .files()
+                    .any(|file| formats::is_flyway_up(file) && file.base_name().starts_with('B'));
                 let is_missing = |file: &&File| {
                     !has_baseline && !listed.contains(file.name.as_str()) && formats::is_flyway_up(file)
                 };

@@ -47,6 +47,10 @@ impl Connectivity {
     pub(super) fn of(case: &Case, folded_steps: usize) -> Connectivity {
         let needs = case.steps.iter().enumerate().map(|(at, step)| match step.action {
             Action::Run { .. } | Action::Log(Late::Deferred(_)) => Connectivity::Url,
+            // Pragmas can tell how a database was opened.
+            _ if step.statements().iter().any(|statement| holds_any(statement, &["pragma"])) => {
+                Connectivity::Connections
+            }
             Action::Sql(_) | Action::Defer(_) | Action::Log(_) => Connectivity::OneConnection,
             _ if at < folded_steps => Connectivity::OneConnection,
             _ => Connectivity::Connections,
@@ -107,6 +111,10 @@ impl Reach {
 }
 
 fn sees_other_sessions(statement: &Statement) -> bool {
+    holds_any(statement, &["pg_stat_activity", "pg_locks"])
+}
+
+fn holds_any(statement: &Statement, words: &[&str]) -> bool {
     let sql = statement.sql.to_ascii_lowercase();
-    ["pg_stat_activity", "pg_locks"].iter().any(|view| sql.contains(view))
+    words.iter().any(|word| sql.contains(word))
 }

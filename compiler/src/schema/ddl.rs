@@ -51,12 +51,20 @@ impl Writer {
 
     pub fn table(&mut self, table: &Table) {
         let Table { name, span, options, .. } = table;
-        let has_own_key =
-            table.columns.iter().any(|column| matches!(column.value, Some(ColumnValue::AutoIncrement)));
-        let constraints = table.constraints.iter().filter(|constraint| {
-            !(self.is_added_later(constraint)
-                || has_own_key && matches!(constraint.rule, Rule::PrimaryKey(_)))
-        });
+        // Such a column makes itself the key. Any other key is written too, for the engine to refuse.
+        let counter =
+            table.columns.iter().find(|column| matches!(column.value, Some(ColumnValue::AutoIncrement)));
+        let is_implied = |constraint: &Constraint| match (&constraint.rule, counter) {
+            (Rule::PrimaryKey(key), Some(counter)) => key
+                .parts
+                .iter()
+                .all(|part| matches!(&part.operand, Operand::Column(name) if *name == counter.name)),
+            _ => false,
+        };
+        let constraints = table
+            .constraints
+            .iter()
+            .filter(|constraint| !self.is_added_later(constraint) && !is_implied(constraint));
         let columns = table.columns.iter().map(|column| (self.column(column), column.span));
         let parts =
             columns.chain(constraints.map(|constraint| (self.constraint(constraint), constraint.span)));
@@ -228,7 +236,7 @@ fn when(condition: bool, text: &str) -> &str {
     if condition { text } else { "" }
 }
 
-fn clause(keyword: &str, value: Option<impl fmt::Display>) -> String {
+pub fn clause(keyword: &str, value: Option<impl fmt::Display>) -> String {
     value.map(|value| format!("{keyword}{value}")).unwrap_or_default()
 }
 

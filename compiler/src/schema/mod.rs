@@ -23,6 +23,7 @@ use imbl::{OrdMap, Vector};
 
 pub use blueprint::{Blueprint, Declaration, Phase};
 pub use converge::{Repair, converge, overlaps};
+pub(crate) use ddl::clause;
 pub use ddl::index_statements;
 pub use fingerprint::{PREFIX as FINGERPRINT_PREFIX, canonical, fingerprint};
 pub use inventory::{Difference, Inventory, Item, ItemKind};

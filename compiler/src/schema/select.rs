@@ -139,6 +139,10 @@ fn lost_keys(
 ) -> Option<Vec<std::ops::Range<usize>>> {
     let (mut cuts, mut kept_end, mut previous_end) = (Vec::new(), None, parts.range().start);
     for mut part in parts.items() {
+        // The engine is to refuse it as it is.
+        if part.is_empty() {
+            return Some(Vec::new());
+        }
         let range = part.range();
         part.eat_any(&["add column", "add"]);
         let mut rule = part;

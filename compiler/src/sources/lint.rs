@@ -23,6 +23,8 @@ pub(super) fn warn(session: &Session<'_>, entry: &Entry) {
             [flag] if FLAGS.contains(&flag) && !["true", "false"].contains(&&*value.value) => {
                 Some("only `true` is true".into())
             }
+            ["generated_kind"] => slip(&value.value, &["stored", "virtual"]),
+            ["index"] if value.value == "true" => Some("an index needs an entry of its own".into()),
             ["on_delete" | "on_update"] if entry.kind == "field" && entry.get("foreign").is_none() => {
                 Some("there is no `foreign`".into())
             }

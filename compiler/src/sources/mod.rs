@@ -13,6 +13,7 @@ mod yaml;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::Engine;
+use crate::schema::clause;
 use crate::schema::{Blueprint, Name};
 use crate::session::Session;
 use crate::source::{Span, Spanned};
@@ -109,6 +110,14 @@ impl Entry {
         Some(self.attribute(key)?.value.value.as_str()).filter(|value| !value.is_empty())
     }
 
+    fn differs_from(&self, other: &Entry) -> bool {
+        let mut keys =
+            self.attributes.iter().chain(&other.attributes).map(|attribute| attribute.key.value.as_str());
+        keys.any(|key| {
+            !["comment", "struct_name", "if_not_exists"].contains(&key) && self.get(key) != other.get(key)
+        })
+    }
+
     fn flag(&self, key: &str) -> bool {
         self.get(key) == Some("true")
     }
@@ -169,8 +178,4 @@ impl Entry {
         let dialects = self.list("dialects");
         dialects.is_empty() || dialects.iter().any(|dialect| names.contains(&dialect.to_lowercase().as_str()))
     }
-}
-
-fn clause(keyword: &str, value: Option<impl std::fmt::Display>) -> String {
-    value.map(|value| format!("{keyword}{value}")).unwrap_or_default()
 }

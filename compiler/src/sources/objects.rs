@@ -23,9 +23,7 @@ impl Builder<'_> {
             // Several files may well declare the same thing.
             let identity = (entry.kind, ["schema", "table", "name", "params"].map(|key| entry.get(key)));
             match seen.insert(identity, entry) {
-                Some(first)
-                    if first.get("body") != entry.get("body") || first.get("using") != entry.get("using") =>
-                {
+                Some(first) if first.differs_from(entry) => {
                     self.duplicate(entry, entry.get("name").unwrap_or_default(), first.span);
                 }
                 Some(_) => {}

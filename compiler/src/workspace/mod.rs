@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::dialect::atlas::dev::{self, DevDatabase};
 use crate::dialect::atlas::{Config, Source};
 use crate::ir::{Borrowed, Directory, Engine, Route, Script, ScriptKind, Subject, Suite, TargetId};
-use crate::migrations::{self, Deployment, History};
+use crate::migrations::{self, Conditions, History};
 use crate::options::{Kind, Options};
 use crate::project::Project;
 use crate::session::Session;
@@ -275,7 +275,7 @@ impl<'a> Workspace<'a> {
         if let Some(known) = self.directories.get(&location.path) {
             return known.clone();
         }
-        let deployment = Deployment {
+        let conditions = Conditions {
             engine: self.database()?.engine,
             format: location.format,
             template_data,
@@ -288,7 +288,7 @@ impl<'a> Workspace<'a> {
         let tolerated = self.options.tolerates_checksums.then_some(Code::ChecksumMismatch);
         let history = session
             .tolerating(tolerated, || {
-                migrations::load(session, &path, location.span, &deployment, self.suite)
+                migrations::load(session, &path, location.span, &conditions, self.suite)
             })
             .map(Rc::new);
         self.directories.insert(location.path.clone(), history.clone());

@@ -1,6 +1,7 @@
 //! Runs checks of the host, and keeps what they share: variables, results and leftover processes.
 
 mod checks;
+mod exchange;
 mod retry;
 
 use std::collections::BTreeMap;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use planc_compiler::ir::procedure::{Extent, Loop, Source, Stage};
 use planc_stdlib::Value;
 
-use super::operations::{Flow, objects};
+use super::operations::Flow;
+use super::queries::objects;
 use super::{Abort, Interpreter};
 
 /// How often `pause_when` is asked again, unless `every` says.

@@ -2,6 +2,7 @@
 
 mod loops;
 mod operations;
+mod queries;
 mod transcript;
 
 use planc_compiler::eval::Facts;

@@ -1,16 +1,15 @@
 //! One operation after another.
 
-use planc_compiler::eval::Late;
+use planc_compiler::eval::{Late, LateError};
 use planc_compiler::ir::procedure::*;
 use planc_compiler::ir::{Expectation, Transaction};
 use planc_compiler::source::Span;
-use planc_compiler::syntax::sql::split_plain;
-use planc_compiler::text::MappedText;
-use planc_stdlib::rows::{Cell, Mask, Rows};
-use planc_stdlib::{Number, Type, Value, convert, duration};
+use planc_stdlib::rows::{Cell, Mask};
+use planc_stdlib::{Value, convert, duration};
 
+use super::queries::objects;
 use super::{Abort, Interpreter, command};
-use crate::engine::{Answer, Fault, Keep, SqlError};
+use crate::engine::Keep;
 use crate::event::Failure;
 use crate::expectation::{judge_results, truth};
 use crate::http;
@@ -124,18 +123,18 @@ impl Interpreter<'_> {
             }
         }
         let commit = match &flow {
-            Ok(_) => self.connection.commit(stop),
-            Err(Abort { error: Some(_), .. }) if keeps_on_error => {
+            Ok(_) => Some(self.connection.commit(stop)),
+            Err(Abort { error: Some(_), .. }) if keeps_on_error => Some(
                 command(self.connection, "ROLLBACK TO planc_step", engine, span, stop)
-                    .and_then(|()| self.connection.commit(stop))
-            }
-            Err(_) => Err(Fault::Refused(String::new())),
+                    .and_then(|()| self.connection.commit(stop)),
+            ),
+            Err(_) => None,
         };
-        if commit.is_err() {
+        if !matches!(commit, Some(Ok(()))) {
             // The engine may have rolled back already.
             command(self.connection, "ROLLBACK", engine, span, &stop.renewed()).ok();
         }
-        flow.and_then(|flow| Ok(commit.map(|()| flow)?))
+        flow.and_then(|flow| Ok(commit.transpose().map(|_| flow)?))
     }
 
     fn check(&mut self, query: &Query, expectation: &Expectation, name: &str) -> Result<(), Abort> {
@@ -160,7 +159,7 @@ impl Interpreter<'_> {
             [[Cell::Null]] if may_be_null => Ok(false),
             [[Cell::Null]] => Err(Abort::of_script("the result is NULL, which is neither true nor false")),
             [[cell]] if cell.is_true() => Ok(true),
-            [[cell]] if ["f", "false", "0"].contains(&&*cell.plain()) => Ok(false),
+            [[cell]] if cell.is_false() => Ok(false),
             [[_]] => Err(Abort::of_script(
                 "the result is neither true nor false; compare it, as in `count(*) > 0`",
             )),
@@ -197,103 +196,16 @@ impl Interpreter<'_> {
         }
     }
 
-    fn value(&self, late: &Late<Value>) -> Result<Value, Abort> {
-        // The reason may quote a value from a row.
-        let reason = |reason| {
-            if self.procedure.masks.is_empty() {
-                reason
-            } else {
-                "an expression fails on the rows that it is given".into()
-            }
-        };
-        late.evaluate(&self.facts).map_err(|message| Abort::of_script(reason(message)))
+    pub fn value(&self, late: &Late<Value>) -> Result<Value, Abort> {
+        late.evaluate(&self.facts).map_err(|LateError { message, is_beyond_planc }| match () {
+            () if is_beyond_planc => Failure::new(message).into(),
+            () if self.procedure.masks.is_empty() => Abort::of_script(message),
+            // The message may quote a value from a row.
+            () => Abort::of_script("an expression fails on the rows that it is given"),
+        })
     }
 
-    fn text(&self, late: &Late<Value>) -> Result<String, Abort> {
+    pub fn text(&self, late: &Late<Value>) -> Result<String, Abort> {
         Ok(convert::to_text(&self.value(late)?).map_err(Failure::new)?.to_string())
     }
-
-    pub fn rows(&mut self, query: &Query) -> Result<Rows, Abort> {
-        let result = self.run(query, Keep::Types)?.rows.unwrap_or_default();
-        if !self.procedure.masks.is_empty() {
-            Mask::apply(&self.procedure.masks, &mut result.clone(), |raw| self.transcript.hide(raw));
-        }
-        Ok(result)
-    }
-
-    /// The rows are those of the last statement, and the count is that of all.
-    fn run(
-        &mut self,
-        Query { statements, late_text, span, arguments }: &Query,
-        keep: Keep,
-    ) -> Result<Answer, Abort> {
-        let late = late_text.as_ref().map(|text| self.text(text)).transpose()?;
-        let late = late.map(|text| split_plain(&MappedText::computed(text, *span), self.engine).statements);
-        let arguments = arguments.as_ref().map(|arguments| self.value(arguments)).transpose()?;
-        let arguments = arguments
-            .as_ref()
-            .map_or(Some(&[][..]), Value::items)
-            .ok_or(Failure::new("`args` must be a list"))?;
-        let mut answer = Answer::default();
-        for statement in late.as_ref().unwrap_or(statements) {
-            let next = self.connection.execute_with(statement, arguments, keep, self.stop).map_err(
-                |mut fault| {
-                    let error = if let Fault::Sql(error) = &fault { Some(error.clone()) } else { None };
-                    if let (Fault::Sql(error), false) = (&mut fault, self.procedure.masks.is_empty()) {
-                        withhold_values(error);
-                    }
-                    Abort { failure: fault.in_statement(statement), error }
-                },
-            )?;
-            answer = Answer { affected: answer.affected + next.affected, ..next };
-        }
-        Ok(answer)
-    }
-}
-
-/// Any error may quote a value, except those about the SQL itself and those that only name a constraint.
-fn withhold_values(error: &mut SqlError) {
-    let is_safe = match &error.sqlstate {
-        Some(code) => ["42", "23"].iter().any(|class| code.starts_with(class)),
-        None => ["no such ", "near ", "UNIQUE ", "NOT NULL ", "CHECK ", "FOREIGN KEY "]
-            .iter()
-            .any(|start| error.message.starts_with(start)),
-    };
-    error.notes.clear();
-    if !is_safe {
-        error.message = "the database gives an error, which is not shown since the script has masks".into();
-    }
-}
-
-/// Each row as an object of the declared columns.
-pub fn objects(result: &Rows, Columns(columns): &Columns) -> Result<Vec<Value>, Abort> {
-    let place = |name: &String| {
-        result
-            .columns
-            .iter()
-            .position(|own| own == name)
-            .ok_or_else(|| Failure::new(format!("the result has no column `{name}`")))
-    };
-    let places = columns.iter().map(|(name, _)| place(name)).collect::<Result<Vec<_>, _>>()?;
-    let value = |cell: &Cell, ty: &Type| match (cell, ty) {
-        (Cell::Null, _) => Some(Value::Null),
-        (_, Type::Number) => Number::parse(&cell.plain()).ok().map(Value::from),
-        (_, Type::Bool) => {
-            (cell.is_true() || ["f", "false", "0"].contains(&&*cell.plain())).then(|| cell.is_true().into())
-        }
-        // Not normalised: it may go back to the database as a key.
-        _ => Some(Value::String(cell.plain().into())),
-    };
-    let object = |row: &Vec<Cell>| {
-        let entries = columns.iter().zip(&places).map(|((name, ty), &at)| {
-            Ok((
-                name,
-                value(&row[at], ty).ok_or_else(|| {
-                    Abort::of_script(format!("column `{name}` holds a value that is not {ty}"))
-                })?,
-            ))
-        });
-        entries.collect::<Result<Vec<_>, Abort>>().map(Value::object)
-    };
-    result.rows.iter().map(object).collect()
 }

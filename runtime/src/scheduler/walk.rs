@@ -219,6 +219,7 @@ impl<'a> Walk<'a> {
                 let is_surprised = self.look_for_surprise();
                 self.unwatched.fetch_sub(1, Ordering::SeqCst);
                 used.extend(own);
+                let first = first.filter(|_| outcome.setup_failure.is_none());
                 (Outcome { status_when_reusing: first.map(|first| first.status()), ..outcome }, is_surprised)
             }
         };

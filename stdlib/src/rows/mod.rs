@@ -66,6 +66,10 @@ impl Cell {
         matches!(&*self.plain(), "t" | "true" | "1")
     }
 
+    pub fn is_false(&self) -> bool {
+        matches!(&*self.plain(), "f" | "false" | "0")
+    }
+
     /// Every spelling that an expected text may use.
     fn spellings(&self) -> impl Iterator<Item = Cow<'_, str>> {
         let other: Option<Cow<'_, str>> = match self {

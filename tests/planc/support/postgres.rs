@@ -92,6 +92,14 @@ impl Server {
         self.folder.path()
     }
 
+    /// Its own first.
+    pub fn processes(&self) -> Vec<Pid> {
+        let own = self.child.id().to_string();
+        let children = Command::new("pgrep").args(["-P", &own]).output().unwrap().stdout;
+        let all = format!("{own} {}", String::from_utf8(children).unwrap());
+        all.split_whitespace().map(|id| Pid::from_raw(id.parse().unwrap())).collect()
+    }
+
     pub fn url(&self) -> String {
         format!("postgres://postgres:{}@127.0.0.1:{}/app", PASSWORD.replace('/', "%2F"), self.port)
     }

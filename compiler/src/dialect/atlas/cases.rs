@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use planc_stdlib::functions::Library;
+use planc_stdlib::secret::Secret;
 use planc_stdlib::{Type, Value, json};
 
 use super::commands::Commands;
 use super::definitions::{self, Definitions, Inputs, check_labels, declared_variables};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Bindings, Evaluator, Outside, Reader, Shape};
-use crate::ir::Case;
+use crate::ir::{Case, Step};
 use crate::options::Kind;
 use crate::source::{Span, Spanned};
 use crate::workspace::Workspace;
@@ -186,6 +187,11 @@ fn compile_case(
     let mut commands = Commands::new(workspace, kind, is_skipped);
     let steps: Vec<_> =
         test.block.body.blocks.iter().filter_map(|block| commands.step(test.enter(block))).collect();
+    for password in steps.iter().filter_map(Step::password) {
+        let quoted = json::to_json(&password.expose().into()).to_string();
+        let escaped = Secret::new(&quoted[1..quoted.len() - 1]);
+        parameters.iter_mut().for_each(|(_, value)| *value = escaped.hide_in(value));
+    }
     let is_whole = steps.len() == test.block.body.blocks.len() && !test.block.body.is_broken;
     Some(Case {
         role: Default::default(),

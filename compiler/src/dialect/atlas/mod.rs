@@ -9,6 +9,7 @@ pub mod dev;
 mod plans;
 pub mod schema;
 mod scripts;
+mod stamp;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ pub use config::Config;
 use config::Listing;
 pub use data::Source;
 pub use definitions::{Inputs, declared_variables};
-pub use plans::{PlanStamp, Stamp, stamp};
+pub use stamp::{PlanStamp, Stamp, stamp};
 
 /// The files that belong to some project already, for each kind of case.
 pub type Claims = HashSet<(PathBuf, Kind)>;

@@ -1,52 +1,34 @@
-//! Plan files, and stamping them with fingerprints.
+//! Plan files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use planc_stdlib::functions::Library;
 
-use super::config::Config;
-use crate::check::Checker;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Code;
 use crate::eval::{Evaluator, Outside, Reader, Shape};
-use crate::ir::{Fingerprints, Route, Script, ScriptKind, Suite, Transaction};
+use crate::ir::{Fingerprints, Route, Script, ScriptKind, Transaction};
 use crate::lock::Lock;
-use crate::migrations::Header;
+use crate::migrations::{Header, atlas_transaction};
 use crate::options::Options;
-use crate::project;
 use crate::schema::FINGERPRINT_PREFIX;
 use crate::session::Session;
 use crate::source::{Span, Spanned};
 use crate::workspace::Workspace;
-use crate::workspace::desired;
 
 const FILE: Shape = Shape { attributes: "", blocks: "plan" };
 /// A plan that has not been stamped yet may lack its ends.
 const PLAN: Shape = Shape::attributes("from to migration*");
 
-struct PlanFile {
-    script: Script,
+pub struct PlanFile {
+    pub script: Script,
     /// `from` and `to`, where they are written.
     ends: [Option<Spanned<String>>; 2],
     /// The name of the attribute `migration`.
     last_attribute: Span,
 }
 
-/// What `planc fingerprint` works out.
-pub struct Stamp {
-    pub canonical: String,
-    pub from: String,
-    pub plan: Option<PlanStamp>,
-}
-
-pub struct PlanStamp {
-    pub to: String,
-    /// The file that records both, and what it must then hold.
-    pub path: PathBuf,
-    pub contents: String,
-}
-
 impl PlanFile {
-    fn read(workspace: &mut Workspace<'_>, path: &Path, named_at: Option<Span>) -> Option<PlanFile> {
+    pub fn read(workspace: &mut Workspace<'_>, path: &Path, named_at: Option<Span>) -> Option<PlanFile> {
         let (session, engine) = (workspace.session, workspace.database()?.engine);
         let file = session.read_hcl(path, named_at).filter(|file| file.errors.is_empty())?;
         FILE.check(session, &file.body, "in a plan file");
@@ -71,11 +53,8 @@ impl PlanFile {
             block.header(),
             session.accept_split(header.split(engine)),
         );
-        script.transaction = if header.get("txmode").is_some_and(|mode| mode.value == "none") {
-            Transaction::None
-        } else {
-            Transaction::SuspendingForeignKeys
-        };
+        let modes = Vec::from_iter(header.all("txmode").map(|mode| mode.clone().map(str::to_owned)));
+        script.transaction = session.accept(atlas_transaction(&modes, Transaction::SuspendingForeignKeys))?;
         let ends = ["from", "to"].map(|name| {
             plan.expr(name).map(|expr| plan.string(name).unwrap_or(Spanned::new(String::new(), expr.span)))
         });
@@ -83,13 +62,13 @@ impl PlanFile {
     }
 
     /// Both ends, if either is one of Atlas's: 32 bytes in base64.
-    fn atlas_ends(&self) -> Option<[String; 2]> {
+    pub fn atlas_ends(&self) -> Option<[String; 2]> {
         let ends = self.ends.clone().map(|end| end.map(|end| end.value).unwrap_or_default());
         ends.iter().any(|end| end.len() == 44 && end.ends_with('=')).then_some(ends)
     }
 
     /// The file's text, with nothing changed but its ends.
-    fn stamped(&self, session: &Session<'_>, values: [&str; 2]) -> String {
+    pub fn stamped(&self, session: &Session<'_>, values: [&str; 2]) -> String {
         let mut text = session.whole_text(self.last_attribute.file).to_string();
         let at = self.last_attribute.start as usize;
         let separator = format!(
@@ -129,97 +108,19 @@ pub fn load(
     });
     if let Some(theirs) = plan.atlas_ends() {
         let lock = session.accept(Lock::for_plan(session, path, &workspace.project.folder))?;
-        let entry = lock.get(path).filter(|entry| entry[..2] == theirs);
-        ends.iter_mut().zip(2..).for_each(|(end, at)| end.value = entry.map(|entry| entry[at].clone()));
+        let entry = lock.get(path).filter(|entry| entry.theirs == theirs);
+        ends.iter_mut().zip(0..).for_each(|(end, at)| end.value = entry.map(|entry| entry.ours[at].clone()));
     }
 
-    let word = |text: String| match text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
-        true => text,
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    };
+    let word = |text: String| shlex::try_quote(&text).map_or(text.clone(), String::from);
     let Options { env, engine, .. } = workspace.options;
     let schema = schema.map_or("SCHEMA".into(), |schema| word(session.display(schema)));
     let mut command = format!("planc fingerprint {schema} --plan {} --write", word(session.display(path)));
     command.extend(env.clone().map(|env| format!(" --env {}", word(env))));
-    command.extend(engine.map(|choice| {
-        format!(
-            " --engine {}",
-            if choice.engine == crate::ir::Engine::Sqlite { "sqlite" } else { "postgres" }
-        )
-    }));
+    command.extend(engine.map(|choice| format!(" --engine {}", choice.engine.flag())));
     let [from, to] = ends;
     Some(workspace.suite.add_scripts([Script {
         fingerprints: Some(Box::new(Fingerprints { from, to, command })),
         ..plan.script
     }]))
-}
-
-/// The schema is the one that the options name.
-pub fn stamp(
-    session: &Session<'_>,
-    options: &Options,
-    plan_path: Option<&str>,
-    suite: &mut Suite,
-) -> Option<Stamp> {
-    let here = session.host.current_folder();
-    let plan_path = plan_path.map(|written| project::local_path(here, written));
-    let project = project::around(
-        session,
-        options,
-        plan_path.as_ref().unwrap_or(&project::local_path(here, options.schema_files.first()?)),
-    );
-    let config = project.config.as_ref().map(|path| Config::load(session, options, path));
-    let mut workspace = Workspace::new(session, options, &project, config.as_ref(), suite);
-    let database = workspace.database()?;
-    let locations = workspace.locations(&options.schema_files, &[])?;
-    let setup = database.baseline.then(&desired::load_from(&mut workspace, &locations)?);
-    if session.is_waiting() {
-        return workspace.refuse(
-            Code::Unsupported,
-            None,
-            "a fingerprint is of files, not of what a program or a database gives",
-        );
-    }
-    let mut plan = match &plan_path {
-        Some(path) => Some(PlanFile::read(&mut workspace, path, None)?),
-        None => None,
-    };
-    let placeholder =
-        |plan: &PlanFile| Script::new(String::new(), ScriptKind::Plan, plan.script.span, Vec::new());
-    let applied = suite.add_scripts(
-        plan.as_mut()
-            .map(|plan| (placeholder(plan), plan))
-            .map(|(empty, plan)| std::mem::replace(&mut plan.script, empty)),
-    );
-
-    let mut checker = Checker::new(suite);
-    let (canonical, from) = checker.fingerprint(database.target, &setup);
-    let (_, to) = checker.fingerprint(database.target, &setup.then(&applied));
-    // The plan's own mistakes are for its test to show.
-    let is_in_plan = |found: &Diagnostic| {
-        plan.as_ref().zip(found.span).is_some_and(|(plan, span)| span.file == plan.script.span.file)
-    };
-    checker
-        .finish()
-        .0
-        .into_iter()
-        .for_each(|found| session.report(if is_in_plan(&found) { found.into_warning() } else { found }));
-
-    let Some((plan, path)) = plan.zip(plan_path) else { return Some(Stamp { canonical, from, plan: None }) };
-    let (path, contents) = match plan.atlas_ends() {
-        Some([atlas_from, atlas_to]) => {
-            let mut lock = session.accept(Lock::for_plan(session, &path, &project.folder))?;
-            lock.set(&path, [atlas_from, atlas_to, from.clone(), to.clone()]);
-            (lock.path.clone(), lock.to_text())
-        }
-        None => {
-            let has_mark =
-                session.accept(session.read_bytes(&path, None))?.starts_with("\u{feff}".as_bytes());
-            (
-                path,
-                format!("{}{}", if has_mark { "\u{feff}" } else { "" }, plan.stamped(session, [&from, &to])),
-            )
-        }
-    };
-    Some(Stamp { canonical, from, plan: Some(PlanStamp { to, path, contents }) })
 }

@@ -40,7 +40,11 @@ pub fn holds_tests(text: &str, parsed: &yaml::Parsed, is_named: bool) -> bool {
         Regex::new(r#"(?m)(?:^[ \t-]*|[{,] *)type: *["']?test["']?[ \t\r]*(?:$|[#,}])"#)
             .expect("a valid pattern")
     });
-    let is_broken = !parsed.errors.is_empty() && TEST_TYPE.is_match(text) && text.contains("steps:");
+    // A template is no YAML, and may have any such pair among its labels.
+    let is_own_line = |found: &str| !found.starts_with(['{', ',']);
+    let has_type =
+        || TEST_TYPE.find_iter(text).any(|found| is_own_line(found.as_str()) || !text.contains("{{"));
+    let is_broken = !parsed.errors.is_empty() && text.contains("steps:") && has_type();
     let mut sites = parsed.documents.iter().flat_map(sites::find);
     // Other tools' lists have items of type `test` too.
     is_broken

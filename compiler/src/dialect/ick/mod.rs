@@ -165,6 +165,10 @@ fn rulesets(
             .unwrap_or_default();
         rulesets.extend(tables.iter().filter_map(|table| {
             let table = Fields::of(session, table, "a ruleset")?;
+            table
+                .strangers("path url prefix tags")
+                .into_iter()
+                .for_each(|stranger| session.report(stranger.into_warning()));
             if let Some(url) = table.node.get("url") {
                 let is_ours = is_for_ick || folder.starts_with(asked);
                 session.report(if is_ours {
@@ -177,7 +181,12 @@ fn rulesets(
             table.require("path");
             let path = table.string("path")?;
             let root = resolve(folder, &path.value);
-            session.accept(session.find(&root, Some(path.span))).filter(|kind| *kind == PathKind::Folder)?;
+            table.expect(
+                table.node.get("path")?,
+                Some(session.accept(session.find(&root, Some(path.span)))?)
+                    .filter(|kind| *kind == PathKind::Folder),
+                "a folder",
+            )?;
             let prefix = table
                 .string("prefix")
                 .map_or(file_name(Path::new(&path.value)).into(), |prefix| prefix.value);

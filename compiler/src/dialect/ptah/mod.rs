@@ -27,7 +27,9 @@ pub fn holds_cases(text: &str, parsed: &yaml::Parsed) -> bool {
         .filter(|(key, _)| is_like(&key.value, "cases") || key.value == "case");
     let starts_cases = |line: &str| {
         let rest = line.strip_prefix("cases:").map(str::trim_start);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['#', '[', '&', '*']))
+        rest.is_some_and(|rest| {
+            rest.is_empty() || rest.starts_with(['#', '[', '&', '*']) && !text.contains("{{")
+        })
     };
     let is_broken_suite =
         !parsed.errors.is_empty() && text.lines().any(starts_cases) && text.contains("steps:");

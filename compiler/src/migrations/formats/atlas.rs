@@ -8,6 +8,7 @@ use crate::migrations::directive::{Header, lines};
 use crate::migrations::directory::{Directory, File};
 use crate::options::Format;
 use crate::source::Spanned;
+use crate::syntax::sql;
 use crate::text::MappedText;
 
 pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
@@ -19,7 +20,7 @@ pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
 }
 
 fn migration(directory: &Directory<'_>, file: &File) -> Migration {
-    let (session, engine, text) = (directory.session, directory.deployment.engine, directory.read(file));
+    let (session, engine, text) = (directory.session, directory.conditions.engine, directory.read(file));
     let stem = file.name.trim_end_matches(".sql");
     let (version, description) = stem.split_once('_').unwrap_or((stem, ""));
     let mut migration = directory.migration(file, version, description);
@@ -73,6 +74,18 @@ fn migration(directory: &Directory<'_>, file: &File) -> Migration {
                     ));
                 }
             }
+            let first_section = sections.first().map_or(0, |(_, first)| first.span().start);
+            if let Some(stray) = sql::tokens(text, engine)
+                .next()
+                .map(|token| text.span_of(token.range()))
+                .filter(|stray| stray.start < first_section)
+            {
+                session.report(Diagnostic::error(
+                    Code::InvalidDirective,
+                    stray,
+                    "this SQL is before the archive's first section, so it never runs",
+                ));
+            }
             if sections.iter().all(|(name, _)| *name != "migration.sql") {
                 let message = "this archive has no section `-- migration.sql --`";
                 session.report(Diagnostic::error(Code::InvalidDirective, directive.span, message));
@@ -83,10 +96,7 @@ fn migration(directory: &Directory<'_>, file: &File) -> Migration {
     Migration { is_checkpoint: header.get("checkpoint").is_some(), ups: vec![up], ..migration }
 }
 
-pub(super) fn transaction(
-    modes: &[Spanned<String>],
-    default: Transaction,
-) -> Result<Transaction, Diagnostic> {
+pub fn transaction(modes: &[Spanned<String>], default: Transaction) -> Result<Transaction, Diagnostic> {
     match modes {
         [] => Ok(default),
         [mode] if mode.value == "file" => Ok(Transaction::SuspendingForeignKeys),

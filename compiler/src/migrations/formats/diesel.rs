@@ -1,9 +1,11 @@
 //! Diesel: a folder for each migration, whose `up.sql` and `down.sql` go to the driver whole.
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::eval::Fields;
 use crate::ir::{Script, Transaction};
 use crate::migrations::Migration;
 use crate::migrations::directory::{Directory, File};
+use crate::syntax::toml;
 
 pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
     let ups = directory.files().filter_map(|file| {
@@ -57,16 +59,8 @@ fn script(directory: &Directory<'_>, file: &File, transaction: Transaction) -> S
 
 /// In a file that lacks the key, Diesel takes it for false.
 fn runs_in_transaction(directory: &Directory<'_>, metadata: &File) -> bool {
-    let text = directory.read(metadata);
-    let table = toml::de::DeTable::parse(text).map_err(|error| {
-        Diagnostic::error(Code::Syntax, text.span_of(error.span().unwrap_or(0..0)), error.message())
-    });
-    let Some(setting) =
-        directory.session.accept(table).and_then(|table| table.get_ref().get("run_in_transaction").cloned())
-    else {
-        return false;
-    };
-    let refusal =
-        || Diagnostic::error(Code::TypeMismatch, text.span_of(setting.span()), "expected `true` or `false`");
-    directory.session.accept(setting.get_ref().as_bool().ok_or_else(refusal)).unwrap_or(false)
+    let document = directory.session.accept(toml::parse(directory.read(metadata)));
+    document.and_then(|document| {
+        Fields::of(directory.session, &document, "`metadata.toml`")?.bool("run_in_transaction")
+    }) == Some(true)
 }

@@ -84,7 +84,7 @@ fn script(directory: &Directory<'_>, file: &File) -> Script {
     if !file.name.ends_with(".sql") {
         return directory.foreign(file);
     }
-    let engine = directory.deployment.engine;
+    let engine = directory.conditions.engine;
     let configuration =
         directory.find(&format!("{}.conf", file.name)).map_or("", |conf| directory.read(conf));
     let setting = |key: &str| {

@@ -24,7 +24,7 @@ pub fn parse_name(name: &str) -> Option<Name<'_>> {
 pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
     // On PostgreSQL the tool adds no transaction, but one query of several statements is one.
     let transaction =
-        if directory.deployment.engine == Engine::Sqlite { Transaction::Plain } else { Transaction::None };
+        if directory.conditions.engine == Engine::Sqlite { Transaction::Plain } else { Transaction::None };
     let files = directory.top_files().filter_map(|file| Some((file, parse_name(&file.name)?)));
     pair(directory, files.collect(), |file| Script {
         statements: directory.one_query(directory.read(file)),
@@ -41,7 +41,7 @@ pub fn pair(
     let is_checkpoint = |name: &Name<'_>| name.title.ends_with(".checkpoint");
     let key = |name: &Name<'_>| (numeric(name.version), is_checkpoint(name));
     let (mut ups, downs): (Vec<_>, Vec<_>) = files.into_iter().partition(|(_, name)| name.is_up);
-    let (all_downs, mut downs, mut refusal) = (downs, HashMap::new(), None);
+    let (all_downs, mut downs, mut refusals) = (downs, HashMap::new(), Vec::new());
     for (file, name) in all_downs {
         if let Some(first) = downs.insert(key(&name), file) {
             let error = Diagnostic::error(
@@ -49,7 +49,7 @@ pub fn pair(
                 directory.read(file).span(),
                 format!("two downs have version {}", name.version),
             );
-            refusal = Some(error.related(directory.read(first).span(), "the other one"));
+            refusals.push(error.related(directory.read(first).span(), "the other one"));
         }
     }
     ups.sort_by_cached_key(|(_, name)| key(name));
@@ -59,8 +59,8 @@ pub fn pair(
         ..directory.migration(file, name.version, name.title)
     };
     let mut migrations: Vec<Migration> = ups.into_iter().map(migration).collect();
-    for (migration, refusal) in migrations.iter_mut().zip(refusal) {
-        directory.reject(&mut migration.ups[0], refusal);
+    if let Some(first) = migrations.first_mut() {
+        refusals.into_iter().for_each(|refusal| directory.reject(&mut first.ups[0], refusal));
     }
     migrations
 }

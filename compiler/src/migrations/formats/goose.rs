@@ -100,7 +100,7 @@ impl Parser<'_> {
         if self.sections.is_empty() {
             return Err(refusal(line.span(), "goose allows no SQL before `-- +goose Up`"));
         }
-        let line = if self.substitutes { substitute_environment(self.directory, &line) } else { line };
+        let line = if self.substitutes { substitute_environment(self.directory, &line)? } else { line };
         self.pending.get_or_insert(line.slice(0..0)).push(&line);
         let last_word = line.split_whitespace().take_while(|word| !word.starts_with("--")).last();
         if self.block.is_none() && last_word.is_some_and(|word| word.ends_with(';')) {

@@ -2,6 +2,9 @@
 //! a run of changesets with a transaction apiece.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::placeholders::substitute;
 use crate::diagnostic::{Code, Diagnostic};
@@ -20,6 +23,8 @@ struct Changeset<'a> {
     header: &'a str,
     up: MappedText,
     down: MappedText,
+    /// Where it names another changeset as its rollback.
+    borrowed_down: Option<Span>,
     /// The first thing in it that planc cannot honour.
     unsupported: Option<(Span, &'static str)>,
 }
@@ -37,11 +42,12 @@ fn directive<'a>(line: &'a str, word: &str) -> Option<&'a str> {
     start.eq_ignore_ascii_case(word).then_some(rest)
 }
 
+/// A value may be in quotes. Without them it ends at a blank, even after a comma.
 fn attribute<'a>(header: &'a str, name: &str) -> Option<&'a str> {
-    header
-        .split_whitespace()
-        .find_map(|word| word.split_once(':').filter(|(key, _)| key.eq_ignore_ascii_case(name)))
-        .map(|(_, value)| value)
+    static ATTRIBUTE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([^\s:]+):(?:"([^"]*)"|(\S*))"#).expect("a valid pattern"));
+    let found = ATTRIBUTE.captures_iter(header).find(|found| found[1].eq_ignore_ascii_case(name))?;
+    Some(found.get(2).or(found.get(3))?.as_str())
 }
 
 pub fn read(directory: &Directory<'_>) -> Vec<Migration> {
@@ -86,6 +92,7 @@ fn changesets<'a>(text: &'a MappedText, properties: &mut HashMap<String, String>
         header,
         up: text.slice(0..0),
         down: text.slice(0..0),
+        borrowed_down: None,
         unsupported: None,
     };
     if !is_changelog(text) {
@@ -114,8 +121,8 @@ fn changesets<'a>(text: &'a MappedText, properties: &mut HashMap<String, String>
                 }
                 Some(_)
                     if ["--rollbackempty", "--rollbacknotrequired"]
-                        .contains(&squeezed.trim_end_matches(';'))
-                        || squeezed.contains("changesetid:") => {}
+                        .contains(&squeezed.trim_end_matches(';')) => {}
+                Some(_) if squeezed.contains("changesetid:") => changeset.borrowed_down = Some(span),
                 Some(sql) => changeset.down.push(&text.slice(end - sql.len()..end)),
                 None if squeezed.starts_with("--precondition-") => {
                     changeset.unsupported = Some((span, "preconditions"))
@@ -139,8 +146,14 @@ fn add(
 ) {
     let setting = |name| attribute(changeset.header, name);
     let is_off = |name| setting(name).is_some_and(|value| value.eq_ignore_ascii_case("false"));
+    if setting("dbms").is_some_and(|list| list.ends_with(',')) {
+        let message = "the list in `dbms` ends at the blank after a comma";
+        directory.session.report(
+            Diagnostic::warning(Code::InactiveDirective, changeset.span, message).help("take the blank out"),
+        );
+    }
     if setting("ignore") == Some("true")
-        || setting("dbms").is_some_and(|list| !is_for(list, directory.deployment.engine))
+        || setting("dbms").is_some_and(|list| !is_for(list, directory.conditions.engine))
     {
         return;
     }
@@ -180,14 +193,18 @@ fn add(
         );
     }
     migration.ups.push(up);
-    migration.downs.insert(0, script(&changeset.down, "rollbackSplitStatements", "rollbackEndDelimiter"));
+    let mut down = script(&changeset.down, "rollbackSplitStatements", "rollbackEndDelimiter");
+    changeset
+        .borrowed_down
+        .inspect(|span| down.obstruct(*span, "planc does not implement a rollback by `changesetId`"));
+    migration.downs.insert(0, down);
 }
 
 /// Whether a list such as `postgresql,!h2` takes in this engine.
 fn is_for(list: &str, engine: Engine) -> bool {
     let (own, list) = (engine.name().to_lowercase(), list.to_lowercase());
     let (excluded, included): (Vec<&str>, Vec<&str>) =
-        list.split(',').partition(|name| name.starts_with('!'));
+        list.split(',').map(str::trim).partition(|name| name.starts_with('!'));
     !excluded.iter().any(|name| name[1..] == own)
         && (included.is_empty() || included.iter().any(|name| [own.as_str(), "all"].contains(name)))
 }

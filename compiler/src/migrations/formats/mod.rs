@@ -14,6 +14,7 @@ use super::Migration;
 use super::directory::{Directory, File};
 use crate::options::Format;
 
+pub use atlas::transaction as atlas_transaction;
 pub use flyway::is_up as is_flyway_up;
 pub use ptah::is_own as is_ptah_file;
 

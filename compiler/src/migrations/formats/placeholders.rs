@@ -25,13 +25,13 @@ pub fn substitute(
     let mut missing = None;
     let result = replace(text, &PLACEHOLDER, |found| {
         let given =
-            directory.deployment.variables.get(&found[1]).and_then(|value| convert::to_text(value).ok());
+            directory.conditions.variables.get(&found[1]).and_then(|value| convert::to_text(value).ok());
         directory.session.note_variable(&found[1]);
         given.map(|value| value.to_string()).or(defaults.get(&found[1]).cloned()).unwrap_or_else(|| {
             let range = found.get_match().range();
             // In a comment it may stay as it is.
             if missing.is_none()
-                && tokens(text, directory.deployment.engine).any(|token| token.range().contains(&range.start))
+                && tokens(text, directory.conditions.engine).any(|token| token.range().contains(&range.start))
             {
                 missing = Some((text.span_of(range), found[1].to_owned()));
             }
@@ -48,12 +48,17 @@ pub fn substitute(
     text.slice(0..0)
 }
 
-/// For goose: `$NAME`, `${NAME}`, `${NAME:-default}` and `${NAME-default}`; `$$` is one `$`.
-pub fn substitute_environment(directory: &Directory<'_>, text: &MappedText) -> MappedText {
+/// For goose: `$NAME`, `${NAME}`, `${NAME:-default}`, `${NAME-default}` and `${NAME?why it is required}`;
+/// `$$` is one `$`.
+pub fn substitute_environment(
+    directory: &Directory<'_>,
+    text: &MappedText,
+) -> Result<MappedText, Diagnostic> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"[$\\]\$|\$([A-Za-z]\w*)|\$\{(\w+)(?:(:?)([-?])([^}]*))?\}").expect("a valid pattern")
     });
-    replace(text, &VARIABLE, |found| {
+    let mut missing = None;
+    let result = replace(text, &VARIABLE, |found| {
         let Some(name) = found.get(1).or(found.get(2)) else { return "$".into() };
         let part = |at| found.get(at).map_or("", |part| part.as_str());
         let value = directory
@@ -61,8 +66,18 @@ pub fn substitute_environment(directory: &Directory<'_>, text: &MappedText) -> M
             .host
             .variable(name.as_str())
             .filter(|value| part(3).is_empty() || !value.is_empty());
+        if value.is_none() && part(4) == "?" {
+            let message =
+                format!("goose needs the environment variable `{}`, which is not set", name.as_str());
+            missing = Some(Diagnostic::warning(
+                Code::MissingValue,
+                text.span_of(found.get_match().range()),
+                message,
+            ));
+        }
         value.unwrap_or(if part(4) == "-" { part(5) } else { "" }.into())
-    })
+    });
+    missing.map_or(Ok(result), Err)
 }
 
 fn replace(text: &MappedText, pattern: &Regex, mut value: impl FnMut(&Captures<'_>) -> String) -> MappedText {

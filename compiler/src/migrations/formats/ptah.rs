@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::golang_migrate::{pair, parse_name};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::ir::{Check, Quorum, Script, Transaction};
 use crate::migrations::Migration;
 use crate::migrations::directive::lines;
@@ -45,7 +45,7 @@ fn script(directory: &Directory<'_>, file: &File) -> Script {
         Regex::new(r#"([^\s=]+)(?:=(?:"((?:[^"]|"")*)"|(\S*)))?"#).expect("a valid pattern")
     });
     let (session, text) = (directory.session, directory.read(file));
-    let split = |text: &MappedText| session.accept_split(sql::split_plain(text, directory.deployment.engine));
+    let split = |text: &MappedText| session.accept_split(sql::split_plain(text, directory.conditions.engine));
     let mut script = Script { statements: split(text), ..directory.script(file, Transaction::Plain) };
 
     for (offset, line) in
@@ -63,12 +63,28 @@ fn script(directory: &Directory<'_>, file: &File) -> Script {
                 .filter(|&mode| mode == Transaction::None)
                 .unwrap_or(Transaction::Plain);
         }
-        for word in WORD.captures_iter(comment.strip_prefix("+ptah").unwrap_or_default()) {
+        let words = Vec::from_iter(WORD.captures_iter(comment.strip_prefix("+ptah").unwrap_or_default()));
+        let has = |key: &str| words.iter().any(|word| word[1] == *key);
+        if has("check") && !has("assert") {
+            directory.reject(
+                &mut script,
+                Diagnostic::error(Code::InvalidMigration, span, "this check has no `assert`"),
+            );
+        }
+        for word in &words {
             match (&word[1], word.get(2).or(word.get(3)).map(|value| value.as_str())) {
                 ("no_transaction", None | Some("true")) => script.transaction = Transaction::None,
                 ("assert", Some(query)) => {
                     let queries = split(&MappedText::computed(query.replace("\"\"", "\""), span));
                     script.checks.push(Check { queries, quorum: Quorum::AllNonZero });
+                }
+                (key, Some(_)) if closest(key, ["no_transaction"]).is_some() => {
+                    let warning = Diagnostic::warning(
+                        Code::InactiveDirective,
+                        span,
+                        format!("Ptah passes over `{key}`"),
+                    );
+                    session.report(warning.suggest(key, ["no_transaction"]));
                 }
                 ("check", None) | (_, Some(_)) => {}
                 (other, None) => {

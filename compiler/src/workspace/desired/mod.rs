@@ -4,7 +4,7 @@ mod files;
 mod search;
 
 use super::{Location, Origin, Workspace};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::dialect::atlas::Source;
 use crate::ir::{Engine, Route, Script, ScriptKind};
 use crate::migrations::Header;
@@ -176,6 +176,14 @@ fn select(workspace: &mut Workspace<'_>, route: &Route, source: &Location) -> Op
         workspace.suite[database.target].home_schema().unwrap_or(database.engine.default_schema().into());
     let says_its_schema = !matches!(source.origin, Origin::File) || form(&source.path) == Some(Form::Hcl);
     let mut statements = route.scripts().flat_map(|id| workspace.suite.statements(id)).cloned().collect();
+    let text = Vec::from_iter(
+        route.scripts().flat_map(|id| workspace.suite.statements(id)).map(|statement| &*statement.sql),
+    )
+    .join("\n");
+    for name in wanted.iter().filter(|name| **name != home && !sql::mentions(&text, name)) {
+        let message = format!("`--schema` names `{name}`, which the desired schema does not have");
+        workspace.session.report(Diagnostic::warning(Code::MissingSchema, None, message));
+    }
     if !crate::schema::select(&mut statements, wanted, says_its_schema.then_some(&home), database.engine) {
         return workspace.refuse(
             Code::Usage,

@@ -20,6 +20,8 @@ use crate::stop::{POLL, Stop};
 /// How long a server gets to acknowledge a cancellation or a goodbye.
 const GRACE: Duration = Duration::from_millis(500);
 
+type Check<'a> = &'a mut dyn FnMut() -> Result<(), Fault>;
+
 trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + AsFd + Unpin + Send> Stream for T {}
 
@@ -88,9 +90,18 @@ impl Client {
         stop: &Stop,
         request: impl AsyncFnOnce(&tokio_postgres::Client) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        self.run_checking(&mut || Ok(stop.check()?), request)
+    }
+
+    /// `check` is called at the start and then often, and says whether to go on waiting.
+    fn run_checking<T>(
+        &self,
+        check: Check<'_>,
+        request: impl AsyncFnOnce(&tokio_postgres::Client) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let inner = self.inner.as_ref().expect("a client is whole until it is dropped");
-        stop.check()?;
-        let result = block_on(&self.runtime, stop, request(inner));
+        check()?;
+        let result = block_on_checking(&self.runtime, check, request(inner));
         if matches!(result, Err(Fault::Halted(_) | Fault::Refused(_))) {
             let cancel = async {
                 inner
@@ -107,7 +118,11 @@ impl Client {
 
     /// The rows of planc's own SQL, with NULL as the empty string.
     pub fn rows(&self, sql: &str, stop: &Stop) -> Result<Vec<Vec<String>>, Fault> {
-        self.run(stop, async |client| Ok(texts(&client.simple_query(sql).await?)))
+        self.rows_checking(sql, &mut || Ok(stop.check()?))
+    }
+
+    pub fn rows_checking(&self, sql: &str, check: Check<'_>) -> Result<Vec<Vec<String>>, Fault> {
+        self.run_checking(check, async |client| Ok(texts(&client.simple_query(sql).await?)))
     }
 
     /// The same, after another query that is sent with it.
@@ -154,15 +169,21 @@ fn block_on<T>(
     stop: &Stop,
     work: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
-    runtime.block_on(async {
-        let mut work = pin!(work);
-        loop {
-            match tokio::time::timeout(POLL, &mut work).await {
-                Ok(result) => return result,
-                Err(_) => stop.check()?,
-            }
+    block_on_checking(runtime, &mut || Ok(stop.check()?), work)
+}
+
+fn block_on_checking<T>(
+    runtime: &Runtime,
+    check: Check<'_>,
+    work: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
+    let mut work = pin!(work);
+    loop {
+        match runtime.block_on(async { tokio::time::timeout(POLL, &mut work).await }) {
+            Ok(result) => return result,
+            Err(_) => check()?,
         }
-    })
+    }
 }
 
 async fn dial(Address { host, port, .. }: &Address) -> Result<Box<dyn Stream>, Fault> {

@@ -1,8 +1,8 @@
 //! planc's own work on a server: its administrative sessions, and the roles that it must put back.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use planc_compiler::ir::{self, Address, Settings, Target};
 
@@ -19,6 +19,10 @@ use crate::stop::{Interrupt, Stop};
 /// The longest that planc waits for a statement of its own, such as copying a database.
 const PATIENCE: Duration = Duration::from_secs(300);
 
+/// A server that gives a new session no answer for so long is given up.
+const SILENCE: Duration = Duration::from_secs(15);
+const SILENT: &str = "the server has stopped answering";
+
 pub struct Cluster {
     pub address: Address,
     pub settings: Settings,
@@ -30,11 +34,12 @@ pub struct Cluster {
     pub is_superuser: bool,
     pub syncs: bool,
     pub claims: Mutex<Claims>,
-    /// The databases that could not be dropped.
-    pub undropped: Mutex<Vec<String>>,
+    /// Why the first database that could not be dropped was not.
+    pub undropped: Mutex<Option<Fault>>,
     /// Starts the name of each database of this run, and names planc's own sessions.
     pub prefix: String,
     count: AtomicU64,
+    is_silent: AtomicBool,
     idle: Mutex<Vec<Client>>,
     /// Last, so that it outlives the sessions.
     pub process: Option<Process>,
@@ -63,6 +68,7 @@ impl Cluster {
             undropped: Mutex::default(),
             prefix: format!("planc_{}_", random_hex()?),
             count: AtomicU64::new(0),
+            is_silent: AtomicBool::new(false),
             idle: Mutex::default(),
             process,
         };
@@ -110,12 +116,38 @@ impl Cluster {
         Client::connect(address, &settings, stop)
     }
 
+    fn reach(&self) -> Result<Client, Fault> {
+        self.check_life()?;
+        let limit = self.address.connect_timeout_seconds.map_or(SILENCE, Duration::from_secs).max(SILENCE);
+        self.connect_admin(&self.address, &Stop::after(limit)).map_err(|fault| match fault {
+            Fault::Broken(reason) => Fault::Broken(format!("the server takes no connection: {reason}")),
+            Fault::Halted(_) => {
+                self.is_silent.store(true, Ordering::Relaxed);
+                Fault::Broken(SILENT.into())
+            }
+            other => other,
+        })
+    }
+
+    fn check_life(&self) -> Result<(), Fault> {
+        if self.is_silent.load(Ordering::Relaxed) { Err(Fault::Broken(SILENT.into())) } else { Ok(()) }
+    }
+
     /// Runs planc's own SQL. `purpose` completes "cannot …".
     pub fn admin(&self, purpose: &str, sql: &str) -> Result<Vec<Vec<String>>, Fault> {
-        let stop = Stop::after(PATIENCE);
+        let (stop, mut last_sign) = (Stop::after(PATIENCE), Instant::now());
+        let mut check = || {
+            if last_sign.elapsed() > SILENCE / 2 {
+                // Whatever it says to a new session, even a refusal, shows that it is only busy.
+                drop(self.reach());
+                last_sign = Instant::now();
+            }
+            self.check_life()?;
+            Ok(stop.check()?)
+        };
         let idle = lock(&self.idle).pop();
-        let result = idle.map_or_else(|| self.connect_admin(&self.address, &stop), Ok).and_then(|client| {
-            let rows = client.rows(sql, &stop);
+        let result = idle.map_or_else(|| self.reach(), Ok).and_then(|client| {
+            let rows = client.rows_checking(sql, &mut check);
             if matches!(rows, Ok(_) | Err(Fault::Sql(_))) {
                 lock(&self.idle).push(client);
             }
@@ -124,10 +156,23 @@ impl Cluster {
         result.map_err(|fault| fault.while_trying(purpose))
     }
 
+    pub fn create_database(&self, name: &str, template: &str) -> Result<(), Fault> {
+        let made = self.admin("make a database", &format!("CREATE DATABASE {name} TEMPLATE {template}"));
+        made.map(drop).map_err(|fault| match fault {
+            Fault::Broken(reason) if reason.ends_with("permission denied to create database") => {
+                Fault::Broken(format!("{reason}; the role `{}` needs `CREATEDB`", self.address.user))
+            }
+            other => other,
+        })
+    }
+
     pub fn drop_database(&self, name: &str) -> Result<(), Fault> {
         let force = if self.major >= 13 { " WITH (FORCE)" } else { "" };
-        self.admin("drop a database", &format!("DROP DATABASE IF EXISTS {}{force}", quote_name(name)))
-            .map(drop)
+        self.admin(
+            &format!("drop the database `{name}`"),
+            &format!("DROP DATABASE IF EXISTS {}{force}", quote_name(name)),
+        )
+        .map(drop)
     }
 
     pub fn census(&self) -> Result<Census, Fault> {

@@ -82,10 +82,7 @@ impl PostgresDatabase {
         let name = cluster.new_name();
         // Copying files is faster, but forces checkpoints, which a server that syncs would feel.
         let strategy = if !cluster.syncs && cluster.major >= 15 { " STRATEGY FILE_COPY" } else { "" };
-        cluster.admin(
-            "make a database",
-            &format!("CREATE DATABASE {name} TEMPLATE {}{strategy}", quote_name(template)),
-        )?;
+        cluster.create_database(&name, &format!("{}{strategy}", quote_name(template)))?;
         Ok(Self::named(cluster, name, false))
     }
 
@@ -287,8 +284,10 @@ impl Database for PostgresDatabase {
 impl Drop for PostgresDatabase {
     fn drop(&mut self) {
         self.reused = None;
-        if !self.is_borrowed && self.cluster.drop_database(&self.name).is_err() {
-            lock(&self.cluster.undropped).push(format!("DATABASE {}", self.name));
+        if !self.is_borrowed
+            && let Err(fault) = self.cluster.drop_database(&self.name)
+        {
+            lock(&self.cluster.undropped).get_or_insert(fault);
         }
     }
 }

@@ -106,9 +106,10 @@ impl Server for Postgres {
             self.cluster.made_since(&before)?
         };
         lock(&self.lock_holder).take().map(|_holder| remains::close_ledger(&self.cluster)).transpose()?;
-        let left: Vec<String> =
-            left.iter().map(ToString::to_string).chain(lock(&self.cluster.undropped).drain(..)).collect();
-        if !left.is_empty() && !self.cluster.is_private() {
+        let undropped = lock(&self.cluster.undropped).take();
+        undropped.filter(|_| !self.cluster.is_private()).map_or(Ok(()), Err)?;
+        if !left.is_empty() {
+            let left = Vec::from_iter(left.iter().map(ToString::to_string));
             return Err(Fault::Broken(format!(
                 "cannot drop what planc made on the server: {}",
                 left.join(", ")

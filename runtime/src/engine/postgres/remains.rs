@@ -18,9 +18,7 @@ fn ledger(cluster: &Cluster) -> String {
 }
 
 pub fn open_ledger(cluster: &Cluster) -> Result<(), Fault> {
-    cluster
-        .admin("make a database", &format!("CREATE DATABASE {} TEMPLATE template0", ledger(cluster)))
-        .map(drop)
+    cluster.create_database(&ledger(cluster), "template0")
 }
 
 pub fn close_ledger(cluster: &Cluster) -> Result<(), Fault> {

@@ -18,6 +18,7 @@ type Violations = BTreeMap<(String, Option<i64>, String), usize>;
 
 pub struct SqliteConnection {
     connection: rusqlite::Connection,
+    is_in_memory: bool,
     /// While foreign keys are suspended, the violations that were there before.
     tolerated: Option<Violations>,
 }
@@ -34,7 +35,7 @@ impl SqliteConnection {
         }
         pragmas.iter().try_for_each(|(name, value)| connection.pragma_update(None, name, value))?;
         super::functions::register(&connection)?;
-        Ok(SqliteConnection { connection, tolerated: None })
+        Ok(SqliteConnection { connection, is_in_memory, tolerated: None })
     }
 
     /// Does work that `stop` can end.
@@ -44,7 +45,13 @@ impl SqliteConnection {
         let watched = stop.clone();
         self.connection
             .progress_handler(INSTRUCTIONS_BETWEEN_LOOKS, Some(move || watched.check().is_err()))?;
-        work(self).map_err(|fault| stop.check().err().map_or(fault, Fault::Halted))
+        work(self).map_err(|fault| match (stop.check(), fault) {
+            (Err(halt), _) => Fault::Halted(halt),
+            (_, Fault::Broken(reason)) if self.is_in_memory && reason.ends_with("is full") => {
+                Fault::Broken(format!("{reason}: in memory, the limit is 1 GiB"))
+            }
+            (_, fault) => fault,
+        })
     }
 
     fn query(&self, sql: &str, arguments: &[Value], keep: Keep) -> Result<Answer, Fault> {

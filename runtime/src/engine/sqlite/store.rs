@@ -52,8 +52,14 @@ impl Store {
     pub fn copy_of(source: &Connection, folder: Option<Scratch>) -> Result<Store, Fault> {
         let copy = Store::new(folder)?;
         let fill = |target: &mut Connection| {
+            let number = |name| source.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+            // A copy of nothing would get a first page, and with it settings that can no longer be changed.
+            if number("page_count")? == 0 {
+                return Ok(());
+            }
             target.pragma_update(None, "synchronous", "off")?;
-            Backup::new(source, target)?.run_to_completion(i32::MAX, Duration::ZERO, None)
+            Backup::new(source, target)?.run_to_completion(i32::MAX, Duration::ZERO, None)?;
+            target.pragma_update(None, "schema_version", number("schema_version")?)
         };
         fill(&mut copy.keeper()).map_err(trying("copy a database"))?;
         Ok(copy)

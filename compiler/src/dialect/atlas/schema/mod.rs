@@ -20,6 +20,7 @@ use super::definitions::{Definitions, Inputs, check_labels};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Bindings, Evaluator, Outside, Reader, Shape};
 use crate::ir::{Engine, Target};
+use crate::schema::clause;
 use crate::schema::{Blueprint, Declaration, Enum, Name, Namespace, Phase, Schema};
 use crate::session::Session;
 use crate::source::Span;
@@ -282,10 +283,6 @@ fn text(block: Reader<'_>, name: &str) -> Option<String> {
 /// One of `words`, as SQL spells it.
 fn keyword(block: Reader<'_>, name: &str, words: &[&'static str]) -> Option<String> {
     block.word(name, words).map(|word| word.value.replace('_', " "))
-}
-
-fn clause(keyword: &str, value: Option<impl std::fmt::Display>) -> String {
-    value.map(|value| format!("{keyword}{value}")).unwrap_or_default()
 }
 
 /// The keywords whose flags are set, each after a blank.

@@ -35,6 +35,7 @@ impl Document<'_> {
             .join(", ");
         let extra = clause(" USING ", method.as_deref().map(quote_name))
             + &clause(" WITH ", (!storage.is_empty()).then(|| format!("({storage})")));
+        // This reports a second one.
         block.block("primary_key");
 
         let security = block.block("row_security").map(|security| security.check(ROW_SECURITY));

@@ -64,11 +64,7 @@ impl Names for Types {
         if let Some(value) = self.spell(name.value, &[]) {
             return Some(Ok(Resolved { value, length: 1 }));
         }
-        let (other, flag) = if self.0 == Engine::Sqlite {
-            (Engine::Postgres, "postgres")
-        } else {
-            (Engine::Sqlite, "sqlite")
-        };
+        let (other, flag) = (self.0.other(), self.0.other().flag());
         Types(other).spell(name.value, &[])?;
         let error = Diagnostic::error(
             Code::InvalidValue,

@@ -45,7 +45,7 @@ impl Body<'_> {
             operations.extend(match kind {
                 "iterator" | "policy" | "mask" => None,
                 "do" => self.repeated(script, script.enter(block)),
-                _ => self.operation(script.enter(block), Place::AROUND_LOOP),
+                _ => self.operation(script.enter(block), Place::AroundLoop),
             });
         }
         operations
@@ -74,8 +74,8 @@ impl Body<'_> {
         let on_error =
             [body, script].into_iter().find_map(|block| block.word("on_error", &["ABORT", "CONTINUE"]));
         let operations = match mode.is_some_and(|mode| mode.value == "MANUAL") {
-            true => self.operations(body, Place::MANUAL_LOOP, ""),
-            false => vec![transaction(body.block, self.operations(body, Place::LOOP, ""), false)],
+            true => self.operations(body, Place::ManualLoop, ""),
+            false => vec![transaction(body.block, self.operations(body, Place::Loop, ""), false)],
         };
         // The body may never run, so nothing that it binds is there afterwards.
         self.names.clear();

@@ -212,7 +212,7 @@ impl Body<'_> {
         script.string("description");
         self.defaults = self.masks_of(script);
         match kind {
-            "query" => self.operations(script, Place::QUERY, "mask"),
+            "query" => self.operations(script, Place::Query, "mask"),
             "loop" => self.repetition(script),
             _ => {
                 let settings = script.block("tx").map(|settings| settings.check(TRANSACTION));
@@ -232,7 +232,7 @@ impl Body<'_> {
                     ));
                 }
                 let operations =
-                    self.operations(script, if is_bare { Place::BARE_EXEC } else { Place::EXEC }, "mask tx");
+                    self.operations(script, if is_bare { Place::BareExec } else { Place::Exec }, "mask tx");
                 if is_bare { operations } else { vec![transaction(script.block, operations, keeps)] }
             }
         }

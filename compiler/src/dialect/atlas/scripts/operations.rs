@@ -16,20 +16,44 @@ use crate::syntax::sql::{self, Cursor, Kind, tokens};
 
 const METHODS: &[&str] = &["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
-/// The steps that may stand somewhere, and that place in words.
-#[derive(Clone, Copy)]
-pub struct Place(&'static str, &'static str);
+/// Where a step stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Exec,
+    /// In an `exec` script with no transaction.
+    BareExec,
+    Query,
+    AroundLoop,
+    Loop,
+    ManualLoop,
+    Transaction,
+}
 
 impl Place {
-    pub const EXEC: Place = Place("condition exec assert check query break output", "in an `exec` script");
-    pub const BARE_EXEC: Place =
-        Place("condition exec assert check query break output http", "in an `exec` script");
-    pub const QUERY: Place = Place("query break output http", "in a `query` script");
-    pub const AROUND_LOOP: Place = Place("condition assert check", "outside `do`");
-    pub const LOOP: Place = Place("exec assert check query break continue output log sleep", "in `do`");
-    pub const MANUAL_LOOP: Place =
-        Place("exec assert check query break continue output log sleep http tx", "in `do`");
-    const TRANSACTION: Place = Place("exec assert check query break continue output log sleep", "in `tx`");
+    fn steps(self) -> &'static str {
+        match self {
+            Place::Exec => "condition exec assert check query break output",
+            Place::BareExec => "condition exec assert check query break output http",
+            Place::Query => "query break output http",
+            Place::AroundLoop => "condition assert check",
+            Place::Loop | Place::Transaction => "exec assert check query break continue output log sleep",
+            Place::ManualLoop => "exec assert check query break continue output log sleep http tx",
+        }
+    }
+
+    fn in_words(self) -> &'static str {
+        match self {
+            Place::Exec | Place::BareExec => "in an `exec` script",
+            Place::Query => "in a `query` script",
+            Place::AroundLoop => "outside `do`",
+            Place::Loop | Place::ManualLoop => "in `do`",
+            Place::Transaction => "in `tx`",
+        }
+    }
+
+    fn allows(self, step: &str) -> bool {
+        self.steps().split(' ').any(|known| known == step)
+    }
 }
 
 /// One script, while it is compiled.
@@ -74,7 +98,7 @@ impl Body<'_> {
             .filter(|block| settings.split(' ').all(|kind| kind != block.kind.value));
         let (mut operations, mut has_begun) = (Vec::new(), false);
         for block in blocks {
-            if has_begun && block.kind.value == "condition" && place.0.starts_with("condition") {
+            if has_begun && block.kind.value == "condition" && place.allows("condition") {
                 owner.session.report(Diagnostic::error(
                     Code::UnknownBlock,
                     block.kind.span,
@@ -87,27 +111,27 @@ impl Body<'_> {
         operations
     }
 
-    pub fn operation(&mut self, block: Reader<'_>, Place(allowed, words): Place) -> Option<Operation> {
+    pub fn operation(&mut self, block: Reader<'_>, place: Place) -> Option<Operation> {
         let (word, session) = (&block.block.kind, block.session);
-        if allowed.split(' ').all(|known| known != word.value) {
-            let error = Shape { attributes: "", blocks: allowed }.unknown_block(word, words);
+        if !place.allows(&word.value) {
+            let error = Shape { attributes: "", blocks: place.steps() }.unknown_block(word, place.in_words());
             session.report(match word.value.as_str() {
-                "http" | "tx" if words == Place::LOOP.1 => {
+                "http" | "tx" if place == Place::Loop => {
                     error.help("it needs `policy { tx { mode = MANUAL } }`")
                 }
-                "http" if words == Place::EXEC.1 => error.help("it needs `tx { mode = NONE }`"),
+                "http" if place == Place::Exec => error.help("it needs `tx { mode = NONE }`"),
                 _ => error,
             });
             return None;
         } else if word.value == "tx" {
             Shape::attributes("").check_attributes(session, &block.block.body, "in `tx`");
-            return Some(transaction(block.block, self.operations(block, Place::TRANSACTION, ""), false));
+            return Some(transaction(block.block, self.operations(block, Place::Transaction, ""), false));
         } else if block.block.labels.len() > 1 {
             block.labels(["name"]);
         }
         let name =
             block.block.label(0).map_or(word.value.clone(), |label| format!("{} \"{label}\"", word.value));
-        let (is_in_loop, may_print) = (allowed.contains("continue"), allowed == Place::QUERY.0);
+        let (is_in_loop, may_print) = (place.allows("continue"), place == Place::Query);
         Some(Operation {
             name,
             span: word.span,
@@ -314,7 +338,7 @@ fn placeholders(statement: &Statement, engine: Engine) -> usize {
     {
         return 0;
     }
-    let (mut highest, mut named) = (0, BTreeSet::new());
+    let (mut highest, mut named) = (0usize, BTreeSet::new());
     for (at, mark) in all.iter().enumerate() {
         let word = all
             .get(at + 1)
@@ -324,9 +348,9 @@ fn placeholders(statement: &Statement, engine: Engine) -> usize {
             (Engine::Postgres, "$", _, Some(number)) | (Engine::Sqlite, "?", _, Some(number)) => {
                 highest = highest.max(number)
             }
-            (Engine::Sqlite, "?", ..) => highest += 1,
+            (Engine::Sqlite, "?", ..) => highest = highest.saturating_add(1),
             (Engine::Sqlite, "$" | ":" | "@", Some(name), _) => {
-                highest += usize::from(named.insert((mark.text, name)))
+                highest = highest.saturating_add(usize::from(named.insert((mark.text, name))))
             }
             _ => {}
         }

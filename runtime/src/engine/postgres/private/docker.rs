@@ -18,7 +18,7 @@ pub struct Container {
     pub description: String,
     name: String,
     is_kept: AtomicBool,
-    _watched: Watched,
+    _watched: Option<Watched>,
 }
 
 impl Container {

@@ -35,7 +35,7 @@ const AUTHENTICATION: &str = "local all postgres peer map=planc\nlocal all all s
 pub struct Server {
     pub description: String,
     child: Child,
-    _watched: Watched,
+    _watched: Option<Watched>,
     folder: Scratch,
     is_kept: AtomicBool,
 }
@@ -115,6 +115,7 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
     ];
     let mut postgres = command("postgres");
     postgres.args(TUNING.iter().chain(&own).flat_map(|setting| ["-c", setting])).arg("-k").arg(home);
+    let watched = Watched::server(&mut postgres);
     // In a group of its own it misses the terminal's Ctrl-C, and is there for the cleanups.
     let child = postgres
         .process_group(0)
@@ -123,7 +124,6 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
         .stderr(File::create(&log)?)
         .spawn()?;
 
-    let watched = Watched::server(child.id());
     let address = Address {
         host: home.display().to_string(),
         port: 5432,
