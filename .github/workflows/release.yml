@@ -15,6 +15,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable
       - run: cargo build --release --locked
       - run: target/release/planc run examples/sqlite
       - run: tar -czf "planc-linux-$(uname -m).tar.gz" LICENSE README.md docs examples -C target/release planc

@@ -68,7 +68,7 @@ fn every_kind_of_rule() {
         ("impl = \"pygrep\"\nsearch = \"a.\"", "input/a=a.;input/b=ab;output/output.txt=a: found r\n"),
         ("impl = \"pygrep\"\nsearch = \"a.\"\nreplace = \"b\"", "input/a=a.a.;output/a=bb"),
         (
-            "impl = \"merge-toml\"\ndata = \"[t]\\na = 2\\nc = 3\\n[u]\\nd = 4\"",
+            "impl = \"merge-toml\"\ndata = \"[t]\\na = 2\\nc = 3\\n[u]\\nd = 4\\n\"",
             "input/a=[t]\na = 1 # kept\n\n[v]\n;output/a=[t]\na = 2 # kept\nc = 3\n\n[v]\n\n[u]\nd = 4\n",
         ),
         (

@@ -130,7 +130,7 @@ impl<'a> Sum<'a> {
                 let listed: HashSet<&str> = self.lines.iter().map(|line| line.name).collect();
                 let has_baseline = directory
                     .files()
-                    .any(|file| formats::is_flyway_up(file) && file.base_name().starts_with('B'));
+                    .any(|file| file.base_name().starts_with('B') && file.name.ends_with(".sql"));
                 let is_missing = |file: &&File| {
                     !has_baseline && !listed.contains(file.name.as_str()) && formats::is_flyway_up(file)
                 };
