@@ -126,9 +126,9 @@ impl<'a> Results<'a> {
 
     /// How many cases ran again on a copy, and how many of those then ended otherwise.
     pub fn reruns(&self) -> (usize, usize) {
-        let changes = Vec::from_iter(
-            self.cases().filter_map(|result| Some(result.outcome?.status_when_reusing? != result.status)),
-        );
+        let changes = Vec::from_iter(self.cases().filter_map(|result| {
+            Some(result.outcome?.status_when_reusing? != result.status && !result.is_updated)
+        }));
         (changes.len(), changes.iter().filter(|has_changed| **has_changed).count())
     }
 

@@ -10,6 +10,7 @@ use crate::host::{Host, file_name};
 use crate::ir::{Engine, Suite};
 use crate::migrations::is_migration;
 use crate::options::{EngineChoice, Options};
+use crate::session::Session;
 
 const SCHEMAS: [&str; 5] = ["schema.sql", "schema.hcl", "structure.sql", "schema.dbml", "schema.yaml"];
 
@@ -35,7 +36,10 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
     let subject = directory.as_ref().or(schema.as_ref())?;
     let is_configured = files.iter().any(|file| file == Path::new("atlas.hcl"));
 
+    let env = flags.env.clone().or_else(|| env_for_tests(host));
+
     let options = Options {
+        env: env.clone(),
         migrations_dir: directory.clone(),
         schema_files: Vec::from_iter(schema.clone().filter(|_| directory.is_none())),
         is_thorough: true,
@@ -55,6 +59,7 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
 
     let settings = [
         ("engine", engine.map(String::from)),
+        ("env", env),
         ("migrations-dir", directory.clone()),
         ("dir-format", format),
         ("schema-file", schema.clone()),
@@ -79,6 +84,20 @@ pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
         ],
         findings: settings,
     })
+}
+
+/// Where `atlas.hcl` has several envs, the first of those that say most about testing.
+fn env_for_tests(host: &dyn Host) -> Option<String> {
+    let config = Session::new(host).peek_hcl(&host.current_folder().join("atlas.hcl"), None).ok()?;
+    let envs = Vec::from_iter(config.body.blocks("env"));
+    let best = envs.iter().min_by_key(|env| {
+        (
+            env.body.blocks("test").next().is_none(),
+            env.body.attribute("dev").is_none(),
+            env.body.attribute("url").is_some(),
+        )
+    })?;
+    best.label(0).filter(|_| envs.len() > 1).map(String::from)
 }
 
 /// From one project, as it compiles for each engine.

@@ -130,7 +130,8 @@ impl Runner<'_> {
                 Action::Compare { reference, allowed } => errands::compare(
                     self.database,
                     self.suite,
-                    schema.take().as_ref(),
+                    self.suite[self.target].engine(),
+                    schema.take(),
                     reference.as_ref(),
                     allowed,
                     stop,

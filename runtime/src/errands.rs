@@ -1,7 +1,7 @@
 //! Steps whose work depends on what the database holds when they are reached.
 
 use planc_compiler::ir::{Engine, Errand, Records, Route, Statement, Suite, TargetId, Transaction};
-use planc_compiler::schema::{self, Inventory, Repair};
+use planc_compiler::schema::{self, Inventory, Names, Repair};
 use planc_compiler::source::Span;
 use planc_compiler::text::MappedText;
 
@@ -24,29 +24,31 @@ pub fn run(database: &dyn Database, suite: &Suite, errand: &Errand, stop: &Stop)
 pub fn compare(
     database: &dyn Database,
     suite: &Suite,
-    noted: Option<&Inventory>,
+    engine: Engine,
+    noted: Option<Inventory>,
     reference: Option<&Route>,
     allowed: &[String],
     stop: &Stop,
 ) -> Result<String, Failure> {
     let actual = database.inventory(stop)?;
-    let (message, mut differences) = match reference {
+    let (mut expected, names, [message, lost, added]) = match reference {
         Some(route) => {
             let desired = database.sibling()?;
             script::follow(&*desired, suite, route, stop)?;
-            // Many sources leave it to the tool to name a constraint.
-            let mut desired = desired.inventory(stop)?;
-            desired.adopt_names(&actual);
             (
-                "the migrations do not end in the desired schema",
-                desired.describe_differences(&actual, "missing", "not desired"),
+                desired.inventory(stop)?,
+                Names::AreFree,
+                ["the migrations do not end in the desired schema", "missing", "not desired"],
             )
         }
         None => (
-            "the down does not restore the schema",
-            noted.unwrap_or(&Inventory::default()).describe_differences(&actual, "lost", "left behind"),
+            noted.unwrap_or_default(),
+            Names::Count,
+            ["the down does not restore the schema", "lost", "left behind"],
         ),
     };
+    expected.adopt_spelling(&actual, engine, names);
+    let mut differences = expected.describe_differences(&actual, lost, added);
     let excused = Vec::from_iter(
         differences.extract_if(.., |difference| allowed.iter().any(|words| difference.contains(words))),
     );

@@ -2,14 +2,18 @@
 
 use std::io::Read;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ureq::tls::{RootCerts, TlsConfig};
+use url::Url;
 
 use crate::stop::{Halt, POLL, Stop};
 
 /// The most that is read of a body.
 const MAX_BODY: u64 = 4 << 20;
+const MAX_REQUESTS: usize = 10;
+/// The headers that follow a redirect only within the first request's domain.
+const CREDENTIALS: [&str; 4] = ["authorization", "proxy-authorization", "www-authenticate", "cookie"];
 
 pub struct Request {
     pub method: String,
@@ -31,9 +35,7 @@ pub fn send(request: Request, stop: &Stop) -> Result<Result<Response, String>, H
     stop.check()?;
     let (sender, answer) = mpsc::channel();
     // A request cannot be called off, so its thread is left to run into its own timeout.
-    if let Err(error) = std::thread::Builder::new()
-        .spawn(move || sender.send(exchange(request).map_err(|error| error.to_string())).ok())
-    {
+    if let Err(error) = std::thread::Builder::new().spawn(move || sender.send(follow(request)).ok()) {
         return Ok(Err(error.to_string()));
     }
     loop {
@@ -45,9 +47,47 @@ pub fn send(request: Request, stop: &Stop) -> Result<Result<Response, String>, H
     }
 }
 
-fn exchange(Request { method, url, headers, body, timeout }: Request) -> Result<Response, ureq::Error> {
+/// Follows redirects as Go's client does. ureq's own way drops credentials and bodies, and so changes verdicts.
+fn follow(mut request: Request) -> Result<Response, String> {
+    let (began, timeout, first) = (Instant::now(), request.timeout, request.url.clone());
+    for _ in 0..MAX_REQUESTS {
+        request.timeout = timeout.saturating_sub(began.elapsed());
+        let response = exchange(&request).map_err(|error| error.to_string())?;
+        let location = response.headers.iter().find(|(name, _)| name == "location");
+        let (301..=303 | 307 | 308, Some((_, location))) = (response.status, location) else {
+            return Ok(response);
+        };
+        request
+            .redirect(response.status, location, &first)
+            .map_err(|error| format!("bad redirect: {error}"))?;
+    }
+    Err(format!("stopped after {MAX_REQUESTS} redirects"))
+}
+
+impl Request {
+    fn redirect(&mut self, status: u16, location: &str, first: &str) -> Result<(), url::ParseError> {
+        let (first, last) = (Url::parse(first)?, Url::parse(&self.url)?);
+        let next = last.join(location)?;
+        let [home, host] = [&first, &next].map(|url| format!(".{}", url.host_str().unwrap_or_default()));
+        let keeps_body = status >= 307;
+        self.headers.retain(|(name, _)| match name.to_ascii_lowercase().as_str() {
+            "host" => next.origin() == last.origin(),
+            name if name.starts_with("content-") => keeps_body,
+            name => host.ends_with(&home) || !CREDENTIALS.contains(&name),
+        });
+        if !keeps_body {
+            self.body = None;
+            self.method = if self.method == "HEAD" { "HEAD" } else { "GET" }.into();
+        }
+        self.url = next.into();
+        Ok(())
+    }
+}
+
+fn exchange(Request { method, url, headers, body, timeout }: &Request) -> Result<Response, ureq::Error> {
     let agent = ureq::Agent::config_builder()
-        .timeout_global(Some(timeout))
+        .timeout_global(Some(*timeout))
+        .max_redirects(0)
         .timeout_connect(Some(Duration::from_secs(10)))
         .http_status_as_error(false)
         .allow_non_standard_methods(true)
@@ -56,8 +96,8 @@ fn exchange(Request { method, url, headers, body, timeout }: Request) -> Result<
         .build()
         .new_agent();
     let request = headers
-        .into_iter()
-        .fold(ureq::http::Request::builder().method(&*method).uri(url), |request, (name, value)| {
+        .iter()
+        .fold(ureq::http::Request::builder().method(&**method).uri(url), |request, (name, value)| {
             request.header(name, value)
         });
     let (head, content) = match body {

@@ -52,7 +52,6 @@ impl Url {
         })
     }
 
-    /// Replaces or adds one parameter and sorts the query by key, as Go does.
     /// Its password and its parameters with names such as `token`, in each form that a server may repeat.
     pub fn secrets(&self) -> Vec<String> {
         let login = self.userinfo.iter().flat_map(|login| [login.clone(), decode(login)]);
@@ -63,6 +62,7 @@ impl Url {
         passwords.chain(parameters.flat_map(|(_, value)| [encode(&value), value])).collect()
     }
 
+    /// Replaces or adds one parameter and sorts the query by key, as Go does.
     pub fn set_parameter(&mut self, key: &str, value: &str) {
         let key_of = |pair: &str| decode(pair.split('=').next().unwrap_or_default());
         let added = format!("{}={}", encode(key), encode(value));

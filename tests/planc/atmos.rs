@@ -178,7 +178,8 @@ fn leaves() {
 #[test]
 fn http() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("type: http, url: 'http://{}", listener.local_addr().unwrap());
+    let port = listener.local_addr().unwrap().port();
+    let url = format!("type: http, url: 'http://127.0.0.1:{port}");
     std::thread::spawn(move || {
         let mut seen = std::collections::HashSet::new();
         for mut stream in listener.incoming().flatten() {
@@ -189,8 +190,15 @@ fn http() {
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
             reader.take(length.unwrap_or(0)).read_to_string(&mut echo).unwrap();
             // A path that is a status gives it once.
-            let status = head[0][5..8].parse().ok().filter(|_| seen.insert(head[0].clone())).unwrap_or(200);
-            write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\n\r\n{echo}", echo.len()).unwrap();
+            let path = head[0].split(' ').nth(1).unwrap();
+            let status = path.get(1..4).and_then(|digits| digits.parse().ok());
+            let status = status.filter(|_| seen.insert(head[0].clone())).unwrap_or(200);
+            let (location, length) = (path.split_once("?to=").unwrap_or_default().1, echo.len());
+            write!(
+                stream,
+                "HTTP/1.1 {status} X\r\nLocation: {location}\r\nContent-Length: {length}\r\n\r\n{echo}"
+            )
+            .unwrap();
         }
     });
     let again = "retry: {max_attempts: 2}";
@@ -210,6 +218,18 @@ fn http() {
             "pfpp 1",
         ),
     ]);
+    let redirected = |path: &str, echo: &str| {
+        format!(
+            "{{{url}/{path}', method: post, body: x, headers: {{Cookie: a=b}}, expect: {{response: ['(?s){echo}']}}}}"
+        )
+    };
+    let steps = [
+        redirected("307?to=../e", "POST /e .*cookie.*x$"),
+        redirected("302?to=/e", "GET /e .*cookie[^x]*$"),
+        redirected(&format!("301?to=http://localhost:{port}/e"), "GET /e "),
+        redirected(&format!("303?to=http://localhost:{port}/e"), "cookie"),
+    ];
+    expect(&[("", &steps.join(", "), "pppf 1")]);
     let run = test(
         "",
         &format!("{{{url}/', headers: {{Authorization: Bearer hunter22}}, expect: {{response: [none]}}}}"),

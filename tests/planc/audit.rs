@@ -50,3 +50,43 @@ fn each_faulty_down_is_named() {
     }
     crate::support::project("").planc("audit").expect(2, "found no migrations");
 }
+
+#[test]
+fn only_meaning_drifts() {
+    let check = |rule| format!("CREATE TABLE t (a int, b int, c varchar(9), CHECK ({rule}))");
+    let keyed = |key| {
+        format!(
+            "CREATE TABLE u (id int PRIMARY KEY, n int UNIQUE); CREATE TABLE t (a int REFERENCES u {key})"
+        )
+    };
+    let renamed = |ty| {
+        [
+            format!("CREATE TABLE old (a {ty}); ALTER TABLE old RENAME TO t"),
+            format!("CREATE TABLE t (a {ty})"),
+        ]
+    };
+    let mut pairs = vec![
+        ("sqlite", 0, [check("a != 0 AND (b == 1)"), check("((a <> 0) AND b = 1)")]),
+        ("sqlite", 1, [check("a AND (b OR c)"), check("a AND b OR c")]),
+        ("sqlite", 1, [check("NOT (a AND b)"), check("NOT a AND b")]),
+        ("sqlite", 1, [check("a BETWEEN 1 AND (b AND c)"), check("a BETWEEN 1 AND b AND c")]),
+        ("sqlite", 1, [check("c = '!='"), check("c = '<>'")]),
+        ("sqlite", 0, [keyed(""), keyed("(id)")]),
+        ("sqlite", 1, [keyed(""), keyed("(n)")]),
+    ];
+    let dumped = "c::text = ANY ((ARRAY['x'::varchar, 'y'::varchar])::text[])";
+    if postgres::is_installed() {
+        pairs.extend([
+            ("postgres", 0, [check(dumped), check("c IN ('x', 'y')")]),
+            ("postgres", 1, [check(dumped), check("c IN ('x', 'z')")]),
+            ("postgres", 0, [check("a >= 1 AND a <= 2 AND b > 0"), check("a BETWEEN 1 AND 2 AND b > 0")]),
+            ("postgres", 0, renamed("serial PRIMARY KEY")),
+            ("postgres", 0, renamed("int GENERATED ALWAYS AS IDENTITY")),
+        ]);
+    }
+    for (engine, status, [migration, schema]) in pairs {
+        project(&format!("//- migrations/1_a.sql\n{migration};\n//- schema.sql\n{schema};"))
+            .planc(&format!("audit --engine {engine}"))
+            .expect(status, ["2 passed", "differences:"][status as usize]);
+    }
+}

@@ -24,6 +24,12 @@ fn init_writes_what_passes_and_overwrites_nothing() {
     project.planc("init").expect(0, "kept planc.toml");
     assert_eq!(project.read("planc.toml"), "# mine");
     crate::support::project("").planc("init").expect(2, "found no migrations");
+
+    let envs = crate::support::project(
+        "//- schema.sql\nCREATE TABLE t (a int);\n//- atlas.hcl\nenv \"prod\" { url = getenv(\"URL\") }\nenv \"local\" { dev = \"sqlite://dev?mode=memory\" }",
+    );
+    envs.planc("init").expect(0, "found env = \"local\"");
+    envs.planc("run").expect(0, "1 passed");
 }
 
 #[test]

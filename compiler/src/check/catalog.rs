@@ -84,6 +84,8 @@ impl Columns {
     /// `Found` only if it surely exists.
     pub fn find(&self, name: &str, doubts: &Doubts) -> Lookup<()> {
         let has = |name: &str| self.names.iter().any(|own| own == name);
+        // SQLite calls a subquery's second `id` `id:1`.
+        let is_numbered = || name.rsplit_once(':').is_some_and(|(first, _)| has(first));
         let is_doubtful = match self.certainty {
             Certainty::Exact => false,
             Certainty::Listed => doubts.names(name),
@@ -92,7 +94,7 @@ impl Columns {
         };
         match has(name) {
             true => Lookup::Found(()),
-            false if is_doubtful || has(Columns::UNNAMED) => Lookup::Doubtful,
+            false if is_doubtful || has(Columns::UNNAMED) || is_numbered() => Lookup::Doubtful,
             false => Lookup::Missing,
         }
     }

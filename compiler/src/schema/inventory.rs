@@ -153,17 +153,6 @@ impl Inventory {
         words.map(|line| line.replace("`public.", "`")).collect()
     }
 
-    /// Gives each constraint the name that the same one has in `other`.
-    pub fn adopt_names(&mut self, other: &Inventory) {
-        let key = |item: &Item| {
-            (item.kind == ItemKind::Constraint).then(|| (item.table.clone(), item.facts.clone()))
-        };
-        let names: HashMap<_, _> = other.0.iter().filter_map(|item| Some((key(item)?, &item.name))).collect();
-        for item in &mut self.0 {
-            item.name = key(item).and_then(|key| names.get(&key).copied()).unwrap_or(&item.name).clone();
-        }
-    }
-
     /// The SQL that makes it all, or what planc cannot make.
     pub fn to_sql(&self) -> Result<String, Vec<&str>> {
         let others: Vec<&str> = self

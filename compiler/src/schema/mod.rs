@@ -13,6 +13,7 @@ mod order;
 mod read;
 mod rebuild;
 mod select;
+mod spelling;
 mod sqlite_table;
 mod types;
 
@@ -31,6 +32,7 @@ pub use order::{Need, order};
 pub use read::{Mentions, Reader};
 pub(crate) use rebuild::{quoted, rebuild};
 pub use select::select;
+pub use spelling::Names;
 pub(crate) use sqlite_table::clauses;
 pub use sqlite_table::table_items;
 pub use types::signature;

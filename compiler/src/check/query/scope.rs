@@ -66,7 +66,7 @@ pub struct Scope<'s> {
 
 impl Source {
     pub fn new(alias: Option<String>, columns: Columns) -> Self {
-        Source { title: alias.clone().unwrap_or("the subquery".into()), alias, columns, merged: Vec::new() }
+        Source { title: alias.clone().unwrap_or("(SELECT …)".into()), alias, columns, merged: Vec::new() }
     }
 
     pub fn of_table(table: &Table, columns: Columns) -> Self {
