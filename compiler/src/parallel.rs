@@ -27,3 +27,11 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     });
     results.into_iter().flatten().collect()
 }
+
+/// Does `work`, while another thread, if there can be one, does what only makes it faster.
+pub fn with_help(help: impl FnOnce() + Send, work: impl FnOnce()) {
+    thread::scope(|threads| {
+        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(threads, help).ok();
+        work();
+    });
+}

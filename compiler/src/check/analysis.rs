@@ -5,18 +5,14 @@ use std::rc::Rc;
 
 use super::catalog::{Catalog, Columns, Lookup};
 use super::doubts::{self, Effects};
-use super::grammar;
+use super::grammar::{Grammar, tokens_within_limits};
 use super::journal::{Change, Event, Finding, Topic};
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::ir::{Engine, Statement};
 use crate::schema::{Name, Table};
 use crate::source::Span;
-use crate::syntax::sql::{Cursor, Ident, Qualified, Token, tokens};
+use crate::syntax::sql::{Cursor, Ident, Qualified, Token};
 use crate::text::MappedText;
-
-/// A statement past either limit is left unchecked.
-const MAX_TOKENS: usize = 50_000;
-const MAX_NESTING: usize = 100;
 
 pub const DOUBTFUL: &str = "it uses names that the checker cannot see, or that unseen code may have made";
 
@@ -41,23 +37,18 @@ pub struct Analysis<'a> {
     pub verdict: Verdict,
 }
 
-pub fn analyse(catalog: &mut Catalog, statement: &Statement) -> Verdict {
-    let tokens: Vec<Token<'_>> = tokens(&statement.sql, catalog.engine()).take(MAX_TOKENS + 1).collect();
-    let whole = Cursor::new(&tokens, catalog.engine());
+pub fn analyse(catalog: &mut Catalog, statement: &Statement, grammar: &Grammar<'_>) -> Verdict {
+    let read = tokens_within_limits(&statement.sql, catalog.engine());
+    let (Ok(tokens) | Err(tokens)) = &read;
+    let whole = Cursor::new(tokens, catalog.engine());
     let mut analysis = Analysis { catalog, sql: &statement.sql, whole, verdict: Verdict::default() };
-    let depths = tokens.iter().scan(0usize, |depth, token| {
-        *depth = (*depth + usize::from(token.is_any(&["(", "[", "case"])))
-            .saturating_sub(usize::from(token.is_any(&[")", "]", "end"])));
-        Some(*depth)
-    });
-
-    if tokens.len() > MAX_TOKENS || depths.max() > Some(MAX_NESTING) {
+    if read.is_err() {
         analysis.verdict.is_about_data = whole.is_at("insert");
         analysis.give_up("it is too long or too deeply nested");
     } else if statement.is_unbalanced {
         // The splitter has said so.
         analysis.lose_track();
-    } else if let Some(error) = grammar::judge(&statement.sql, &tokens, analysis.engine()) {
+    } else if let Some(error) = grammar.judge(&statement.sql, tokens, analysis.engine()) {
         let diagnostic = analysis.error(Code::SqlSyntax, error.range, error.message);
         analysis.report(diagnostic.label(error.detail.unwrap_or("here".into())));
         analysis.lose_track();

@@ -134,7 +134,7 @@ impl Checker<'_> {
         let before = expected.map(|_| walk.catalog.clone());
         let mut changes_schema = false;
         for (at, statement) in statements.iter().enumerate() {
-            let verdict = analyse(&mut walk.catalog, statement);
+            let verdict = analyse(&mut walk.catalog, statement, &self.grammar);
             let anchors = [statement.sql.span(), step.span, walk.case.span];
             self.coverage.record(anchors[0], verdict.gap);
             changes_schema |= verdict.changes_schema;

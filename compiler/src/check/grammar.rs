@@ -1,13 +1,20 @@
 //! Syntax, as each engine's own grammar judges it.
 
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use sqlite3_parser::lexer::sql::{Error, Parser, ParserError};
 use sqlite3_parser::{Bump, FallibleIterator};
 
-use crate::ir::Engine;
-use crate::syntax::sql::{Kind, Token};
+use crate::ir::{Engine, Step, Subject, Suite};
+use crate::syntax::sql::{Kind, Token, tokens};
 
+/// A statement past either limit is left unchecked.
+const MAX_TOKENS: usize = 50_000;
+const MAX_NESTING: usize = 100;
+
+#[derive(Clone)]
 pub struct SyntaxError {
     pub range: Range<usize>,
     pub message: String,
@@ -15,8 +22,51 @@ pub struct SyntaxError {
     pub detail: Option<String>,
 }
 
-/// The first error in one statement, which has at least one token.
-pub fn judge(sql: &str, tokens: &[Token<'_>], engine: Engine) -> Option<SyntaxError> {
+/// Remembers what it says of the cases' own statements. Syntax needs no schema, so another thread can work ahead.
+#[derive(Default)]
+pub struct Grammar<'a>(HashMap<(&'a str, Engine), OnceLock<Option<SyntaxError>>>);
+
+impl<'a> Grammar<'a> {
+    pub fn of_cases(suite: &'a Suite) -> Self {
+        let mut known = HashMap::new();
+        for case in &suite.cases {
+            let Subject::Database { target, .. } = case.subject else { continue };
+            let statements =
+                case.steps.iter().flat_map(Step::statements).filter(|statement| !statement.is_unbalanced);
+            known.extend(
+                statements.map(|statement| ((&*statement.sql, suite[target].engine()), OnceLock::new())),
+            );
+        }
+        Grammar(known)
+    }
+
+    pub fn work_ahead(&self) {
+        for (&(sql, engine), error) in self.0.iter().filter(|(_, error)| error.get().is_none()) {
+            if let Ok(tokens) = tokens_within_limits(sql, engine) {
+                error.get_or_init(|| judge(sql, &tokens, engine));
+            }
+        }
+    }
+
+    /// The first error in one statement, which has at least one token.
+    pub fn judge(&self, sql: &str, tokens: &[Token<'_>], engine: Engine) -> Option<SyntaxError> {
+        let now = || judge(sql, tokens, engine);
+        self.0.get(&(sql, engine)).map_or_else(now, |error| error.get_or_init(now).clone())
+    }
+}
+
+/// The error holds the first tokens of a statement that no parser should be given.
+pub fn tokens_within_limits(sql: &str, engine: Engine) -> Result<Vec<Token<'_>>, Vec<Token<'_>>> {
+    let tokens = Vec::from_iter(tokens(sql, engine).take(MAX_TOKENS + 1));
+    let depths = tokens.iter().scan(0usize, |depth, token| {
+        *depth = (*depth + usize::from(token.is_any(&["(", "[", "case"])))
+            .saturating_sub(usize::from(token.is_any(&[")", "]", "end"])));
+        Some(*depth)
+    });
+    if tokens.len() > MAX_TOKENS || depths.max() > Some(MAX_NESTING) { Err(tokens) } else { Ok(tokens) }
+}
+
+fn judge(sql: &str, tokens: &[Token<'_>], engine: Engine) -> Option<SyntaxError> {
     let (token, detail) = match engine {
         Engine::Postgres => postgres(sql, tokens)?,
         Engine::Sqlite => sqlite(sql, tokens)?,

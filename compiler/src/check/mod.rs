@@ -18,11 +18,13 @@ mod session;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Recipes, Route, ScriptId, Suite, TargetId};
 use crate::source::{Span, Spanned};
 use catalog::Catalog;
+use grammar::Grammar;
 use journal::{Finding, Journal};
 
 /// How much of the SQL could be checked.
@@ -34,6 +36,7 @@ pub struct Coverage {
 
 pub struct Checker<'a> {
     suite: &'a Suite,
+    grammar: Arc<Grammar<'a>>,
     /// The database after each distinct sequence of scripts.
     states: Vec<Catalog>,
     roots: HashMap<TargetId, usize>,
@@ -50,11 +53,17 @@ pub struct Checker<'a> {
 pub type Misfit = (usize, usize, Spanned<String>);
 
 pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<Misfit>) {
-    let mut checker = Checker::new(suite);
-    for (target, setup) in &suite.rehearsals {
-        checker.reach(*target, setup);
-    }
-    (0..suite.cases.len()).for_each(|case| checker.case(case));
+    let grammar = Arc::new(Grammar::of_cases(suite));
+    let mut checker = Checker { grammar: grammar.clone(), ..Checker::new(suite) };
+    crate::parallel::with_help(
+        || grammar.work_ahead(),
+        || {
+            for (target, setup) in &suite.rehearsals {
+                checker.reach(*target, setup);
+            }
+            (0..suite.cases.len()).for_each(|case| checker.case(case));
+        },
+    );
     let misfits = std::mem::take(&mut checker.misfits);
     let (findings, coverage) = checker.finish();
     (findings, coverage, misfits)
@@ -79,6 +88,7 @@ impl<'a> Checker<'a> {
     pub fn new(suite: &'a Suite) -> Self {
         Checker {
             suite,
+            grammar: Arc::default(),
             states: Vec::new(),
             roots: HashMap::new(),
             recipes: Recipes::default(),

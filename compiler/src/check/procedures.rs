@@ -31,7 +31,7 @@ impl Checker<'_> {
                         }
                     }
                     for statement in &query.statements {
-                        let verdict = analyse(&mut catalog, statement);
+                        let verdict = analyse(&mut catalog, statement, &self.grammar);
                         let anchors = [statement.sql.span(), step.span, walk.case.span];
                         self.coverage.record(
                             anchors[0],

@@ -58,7 +58,7 @@ impl Checker<'_> {
     }
 
     fn script_statement(&mut self, catalog: &mut Catalog, script: &Script, statement: &Statement) {
-        let Verdict { findings, gap, events, is_about_data, .. } = analyse(catalog, statement);
+        let Verdict { findings, gap, events, is_about_data, .. } = analyse(catalog, statement, &self.grammar);
         let span = statement.sql.span();
         self.coverage.record(span, gap);
         // The rows that a schema starts with are part of what it means, and so is who makes its objects.
