@@ -116,9 +116,7 @@ fn explain(input: &Input, isolation: &IsolationFlag) -> io::Result<Exit> {
 fn init(input: &Input) -> io::Result<Exit> {
     input.paths.iter().take(1).try_for_each(std::env::set_current_dir)?;
     let options = planc_compiler::options::Options { paths: Vec::new(), ..input.options()? };
-    let draft = survey::draft(&Disk::new()?, &options).ok_or(io::Error::other(
-        "found no migrations and no schema; name them with `--migrations-dir` or `--schema-file`",
-    ))?;
+    let draft = survey::draft(&Disk::new()?, &options).map_err(io::Error::other)?;
     let mut out = io::stdout();
     draft.findings.iter().try_for_each(|finding| writeln!(out, "found {}", report::inline(finding)))?;
     for (name, contents) in draft.files {

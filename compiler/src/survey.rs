@@ -6,98 +6,117 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use crate::Compiled;
+use crate::diagnostic::Code;
 use crate::host::{Host, file_name};
 use crate::ir::{Engine, Suite};
 use crate::migrations::is_migration;
 use crate::options::{EngineChoice, Options};
 use crate::session::Session;
+use crate::syntax::hcl::{Block, Body};
 
 const SCHEMAS: [&str; 5] = ["schema.sql", "schema.hcl", "structure.sql", "schema.dbml", "schema.yaml"];
 
 pub struct Draft {
     /// What was found, in words.
     pub findings: Vec<String>,
-    pub files: [(&'static str, String); 2],
+    pub files: Vec<(&'static str, String)>,
 }
 
-/// `None` if the current folder has neither migrations nor a schema. Flags beat what is found.
-pub fn draft(host: &dyn Host, flags: &Options) -> Option<Draft> {
+/// Flags beat what is found. The error says why there is nothing to write.
+pub fn draft(host: &dyn Host, flags: &Options) -> Result<Draft, String> {
     let root = host.current_folder();
-    let files: Vec<PathBuf> = host
-        .walk(root)
-        .ok()?
-        .iter()
-        .filter_map(|file| Some(file.strip_prefix(root).ok()?.to_owned()))
-        .collect();
+    let all = host.walk(root).unwrap_or_default();
+    let files = Vec::from_iter(all.iter().filter_map(|file| Some(file.strip_prefix(root).ok()?.to_owned())));
     let directory = flags.migrations_dir.clone().or_else(|| directory(&files, flags.engine));
     let schema =
         files.iter().filter(|file| SCHEMAS.contains(&file_name(file))).min_by_key(|file| file.iter().count());
     let schema = flags.schema_files.first().cloned().or(schema.map(|file| file.display().to_string()));
-    let subject = directory.as_ref().or(schema.as_ref())?;
-    let is_configured = files.iter().any(|file| file == Path::new("atlas.hcl"));
+    let subject = directory
+        .as_ref()
+        .or(schema.as_ref())
+        .ok_or("found no migrations and no schema; name them with `--migrations-dir` or `--schema-file`")?;
 
-    let env = flags.env.clone().or_else(|| env_for_tests(host));
-
-    let options = Options {
-        env: env.clone(),
-        migrations_dir: directory.clone(),
-        schema_files: Vec::from_iter(schema.clone().filter(|_| directory.is_none())),
+    let config = Session::new(host).peek_hcl(&root.join("atlas.hcl"), None).unwrap_or_default();
+    let envs = Vec::from_iter(config.body.blocks("env"));
+    // `planc.toml` would beat every env, so it repeats nothing that one of them says.
+    let is_open = |paths: &[&str]| !envs.iter().any(|env| paths.iter().any(|path| sets(&env.body, path)));
+    let is_directory_open = flags.migrations_dir.is_some() || is_open(&["migration.dir"]);
+    let is_schema_open = !flags.schema_files.is_empty() || is_open(&["src", "schema.src"]);
+    let mut options = Options {
+        migrations_dir: directory.clone().filter(|_| is_directory_open),
+        schema_files: Vec::from_iter(schema.clone().filter(|_| is_schema_open && directory.is_none())),
         is_thorough: true,
         ..flags.clone()
     };
+    options.env = flags.env.clone().or_else(|| env_for_tests(host, &envs, &options));
     let [sqlite, postgres] = [Engine::Sqlite, Engine::Postgres]
         .map(|engine| crate::compile(host, &Options { assumed_engine: Some(engine), ..options.clone() }));
+    if let Some(error) = sqlite.errors().find(|error| error.code == Code::Usage && flags.env.is_some()) {
+        return Err(error.message.clone());
+    }
     let is_postgres =
         !subject.contains("sqlite") && (subject.contains("postgres") || seems_postgres(&sqlite, &postgres));
-    let guess = (!is_configured || sqlite.output.assumes_engine).then_some(if is_postgres {
-        Engine::Postgres
-    } else {
-        Engine::Sqlite
-    });
+    let guess = is_open(&["dev"]).then_some(if is_postgres { Engine::Postgres } else { Engine::Sqlite });
     let engine = flags.engine.map(|choice| choice.engine).or(guess).map(Engine::flag);
     let format = sqlite.output.directories.first().map(|directory| directory.format.to_lowercase());
 
     let settings = [
         ("engine", engine.map(String::from)),
-        ("env", env),
-        ("migrations-dir", directory.clone()),
-        ("dir-format", format),
-        ("schema-file", schema.clone()),
+        ("env", options.env.clone()),
+        ("migrations-dir", options.migrations_dir.clone()),
+        ("dir-format", format.filter(|_| is_directory_open)),
+        ("schema-file", schema.clone().filter(|_| is_schema_open)),
     ];
-    let settings = Vec::from_iter(
+    let findings = Vec::from_iter(
         settings
             .into_iter()
             .filter_map(|(key, value)| Some(format!("{key} = {}", serde_json::Value::from(value?)))),
     );
-    let (kind, name, first) = if directory.is_some() {
-        ("migrate", "the migrations apply", "  migrate { to = \"latest\" }\n")
-    } else {
-        ("schema", "the schema applies", "")
-    };
-    let test = format!(
-        "test \"{kind}\" \"{name}\" {{\n{first}  # Put a query of your own here. With `output = \"\"`, `planc run --update` fills in its result.\n  exec {{\n    sql    = \"SELECT 1\"\n    output = \"1\"\n  }}\n}}\n"
-    );
-    Some(Draft {
-        files: [
-            (crate::settings::FILE, format!("version = 1\n{}\n", settings.join("\n"))),
-            ("first.test.hcl", test),
-        ],
-        findings: settings,
-    })
+    let lines = String::from_iter(findings.iter().map(|line| format!("{line}\n")));
+    let mut files = vec![(crate::settings::FILE, format!("version = 1\n{lines}"))];
+    let kind = if directory.is_some() { "migrate" } else { "schema" };
+    // A file that is not on the config's own list of tests would never run.
+    let list = format!("test.{kind}.src");
+    if is_open(&[&list]) && !sets(&config.body, &list) {
+        files.push(("first.test.hcl", first_test(kind)));
+    }
+    Ok(Draft { findings, files })
 }
 
-/// Where `atlas.hcl` has several envs, the first of those that say most about testing.
-fn env_for_tests(host: &dyn Host) -> Option<String> {
-    let config = Session::new(host).peek_hcl(&host.current_folder().join("atlas.hcl"), None).ok()?;
-    let envs = Vec::from_iter(config.body.blocks("env"));
-    let best = envs.iter().min_by_key(|env| {
+fn first_test(kind: &str) -> String {
+    let (name, first) = match kind {
+        "migrate" => ("the migrations apply", "  migrate { to = \"latest\" }\n"),
+        _ => ("the schema applies", ""),
+    };
+    format!(
+        "test \"{kind}\" \"{name}\" {{\n{first}  # Put a query of your own here. With `output = \"\"`, `planc run --update` fills in its result.\n  exec {{\n    sql    = \"SELECT 1\"\n    output = \"1\"\n  }}\n}}\n"
+    )
+}
+
+/// Whether it has an attribute such as `migration.dir`.
+fn sets(body: &Body, path: &str) -> bool {
+    match path.split_once('.') {
+        Some((kind, rest)) => body.blocks(kind).any(|block| sets(&block.body, rest)),
+        None => body.attribute(path).is_some(),
+    }
+}
+
+/// Of several envs, one that works as it is, and seems to be for tests.
+fn env_for_tests(host: &dyn Host, envs: &[&Block], options: &Options) -> Option<String> {
+    // One with no label answers to any name.
+    let name = |env: &Block| env.label(0).unwrap_or("local").to_owned();
+    let faults = |env: &&&Block| {
+        let compiled = crate::translate(host, &Options { env: Some(name(env)), ..options.clone() });
+        let has_tests = env.body.blocks("test").next().is_some();
         (
-            env.body.blocks("test").next().is_none(),
-            env.body.attribute("dev").is_none(),
-            env.body.attribute("url").is_some(),
+            compiled.errors().count(),
+            compiled.output.assumes_engine,
+            !has_tests,
+            name(env).starts_with("prod"),
+            sets(&env.body, "url"),
         )
-    })?;
-    best.label(0).filter(|_| envs.len() > 1).map(String::from)
+    };
+    envs.iter().filter(|_| envs.len() > 1).min_by_key(faults).map(|env| name(env))
 }
 
 /// From one project, as it compiles for each engine.

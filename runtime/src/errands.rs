@@ -1,7 +1,7 @@
 //! Steps whose work depends on what the database holds when they are reached.
 
 use planc_compiler::ir::{Engine, Errand, Records, Route, Statement, Suite, TargetId, Transaction};
-use planc_compiler::schema::{self, Inventory, Names, Repair};
+use planc_compiler::schema::{self, ConstraintNames, Inventory, Repair};
 use planc_compiler::source::Span;
 use planc_compiler::text::MappedText;
 
@@ -30,24 +30,24 @@ pub fn compare(
     allowed: &[String],
     stop: &Stop,
 ) -> Result<String, Failure> {
-    let actual = database.inventory(stop)?;
+    let mut actual = database.inventory(stop)?;
     let (mut expected, names, [message, lost, added]) = match reference {
         Some(route) => {
             let desired = database.sibling()?;
             script::follow(&*desired, suite, route, stop)?;
             (
                 desired.inventory(stop)?,
-                Names::AreFree,
+                ConstraintNames::AreFree,
                 ["the migrations do not end in the desired schema", "missing", "not desired"],
             )
         }
         None => (
             noted.unwrap_or_default(),
-            Names::Count,
+            ConstraintNames::Count,
             ["the down does not restore the schema", "lost", "left behind"],
         ),
     };
-    expected.adopt_spelling(&actual, engine, names);
+    schema::remove_common(&mut expected, &mut actual, engine, names);
     let mut differences = expected.describe_differences(&actual, lost, added);
     let excused = Vec::from_iter(
         differences.extract_if(.., |difference| allowed.iter().any(|words| difference.contains(words))),

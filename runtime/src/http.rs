@@ -13,7 +13,11 @@ use crate::stop::{Halt, POLL, Stop};
 const MAX_BODY: u64 = 4 << 20;
 const MAX_REQUESTS: usize = 10;
 /// The headers that follow a redirect only within the first request's domain.
-const CREDENTIALS: [&str; 4] = ["authorization", "proxy-authorization", "www-authenticate", "cookie"];
+const CREDENTIALS: [&str; 5] =
+    ["authorization", "proxy-authorization", "www-authenticate", "cookie", "cookie2"];
+
+/// A response whose body is still to be read.
+type Answer = ureq::http::Response<ureq::Body>;
 
 pub struct Request {
     pub method: String,
@@ -53,12 +57,13 @@ fn follow(mut request: Request) -> Result<Response, String> {
     for _ in 0..MAX_REQUESTS {
         request.timeout = timeout.saturating_sub(began.elapsed());
         let response = exchange(&request).map_err(|error| error.to_string())?;
-        let location = response.headers.iter().find(|(name, _)| name == "location");
-        let (301..=303 | 307 | 308, Some((_, location))) = (response.status, location) else {
-            return Ok(response);
+        let location = response.headers().get("location").filter(|location| !location.is_empty());
+        let (status @ (301..=303 | 307 | 308), Some(location)) = (response.status().as_u16(), location)
+        else {
+            return read(response).map_err(|error| error.to_string());
         };
         request
-            .redirect(response.status, location, &first)
+            .redirect(status, &text(location.as_bytes()), &first)
             .map_err(|error| format!("bad redirect: {error}"))?;
     }
     Err(format!("stopped after {MAX_REQUESTS} redirects"))
@@ -84,7 +89,7 @@ impl Request {
     }
 }
 
-fn exchange(Request { method, url, headers, body, timeout }: &Request) -> Result<Response, ureq::Error> {
+fn exchange(Request { method, url, headers, body, timeout }: &Request) -> Result<Answer, ureq::Error> {
     let agent = ureq::Agent::config_builder()
         .timeout_global(Some(*timeout))
         .max_redirects(0)
@@ -100,14 +105,17 @@ fn exchange(Request { method, url, headers, body, timeout }: &Request) -> Result
         .fold(ureq::http::Request::builder().method(&**method).uri(url), |request, (name, value)| {
             request.header(name, value)
         });
-    let (head, content) = match body {
+    match body {
         Some(body) => agent.run(request.body(body)?),
         None => agent.run(request.body(())?),
-    }?
-    .into_parts();
+    }
+}
+
+fn read(answer: Answer) -> std::io::Result<Response> {
+    let (head, content) = answer.into_parts();
     let mut bytes = Vec::new();
     content.into_reader().take(MAX_BODY).read_to_end(&mut bytes)?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+
     let headers =
         head.headers.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect();
     Ok(Response {
@@ -116,4 +124,8 @@ fn exchange(Request { method, url, headers, body, timeout }: &Request) -> Result
         headers,
         body: text(&bytes),
     })
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }

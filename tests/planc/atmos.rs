@@ -228,8 +228,9 @@ fn http() {
         redirected("302?to=/e", "GET /e .*cookie[^x]*$"),
         redirected(&format!("301?to=http://localhost:{port}/e"), "GET /e "),
         redirected(&format!("303?to=http://localhost:{port}/e"), "cookie"),
+        redirected("302", ""),
     ];
-    expect(&[("", &steps.join(", "), "pppf 1")]);
+    expect(&[("", &steps.join(", "), "pppff 1")]);
     let run = test(
         "",
         &format!("{{{url}/', headers: {{Authorization: Bearer hunter22}}, expect: {{response: [none]}}}}"),

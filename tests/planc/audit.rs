@@ -59,18 +59,33 @@ fn only_meaning_drifts() {
             "CREATE TABLE u (id int PRIMARY KEY, n int UNIQUE); CREATE TABLE t (a int REFERENCES u {key})"
         )
     };
-    let renamed = |ty| {
-        [
-            format!("CREATE TABLE old (a {ty}); ALTER TABLE old RENAME TO t"),
-            format!("CREATE TABLE t (a {ty})"),
-        ]
-    };
+    let both = |one: &str, other: &str, around: &str| [one, other].map(|part| around.replace('?', part));
     let mut pairs = vec![
         ("sqlite", 0, [check("a != 0 AND (b == 1)"), check("((a <> 0) AND b = 1)")]),
         ("sqlite", 1, [check("a AND (b OR c)"), check("a AND b OR c")]),
         ("sqlite", 1, [check("NOT (a AND b)"), check("NOT a AND b")]),
         ("sqlite", 1, [check("a BETWEEN 1 AND (b AND c)"), check("a BETWEEN 1 AND b AND c")]),
         ("sqlite", 1, [check("c = '!='"), check("c = '<>'")]),
+        ("sqlite", 0, [check("(a BETWEEN 1 AND 2) AND (b)"), check("a BETWEEN 1 AND 2 AND b")]),
+        ("sqlite", 1, [check("a AND ((b OR c))"), check("a AND b OR c")]),
+        (
+            "sqlite",
+            1,
+            both("1", "2", r#"CREATE TABLE t ("case" int); CREATE INDEX i ON t ("case") WHERE "case" = ?"#),
+        ),
+        ("sqlite", 1, both("", r#""asc""#, "CREATE VIEW v AS SELECT 1 ?, 2")),
+        ("sqlite", 1, both("Active", "active", "CREATE TABLE t (a text DEFAULT ?)")),
+        ("sqlite", 0, both("0", "(0)", "CREATE TABLE t (a int DEFAULT ?)")),
+        ("sqlite", 0, both("", "DEFAULT NULL", "CREATE TABLE t (a text ?)")),
+        (
+            "sqlite",
+            0,
+            both(
+                "`U` ON UPDATE SET NULL ON DELETE CASCADE",
+                r#"u ("Id") ON DELETE CASCADE ON UPDATE SET NULL"#,
+                "CREATE TABLE U (Id int, PRIMARY KEY (Id DESC)); CREATE TABLE t (a int REFERENCES ?)",
+            ),
+        ),
         ("sqlite", 0, [keyed(""), keyed("(id)")]),
         ("sqlite", 1, [keyed(""), keyed("(n)")]),
     ];
@@ -80,8 +95,21 @@ fn only_meaning_drifts() {
             ("postgres", 0, [check(dumped), check("c IN ('x', 'y')")]),
             ("postgres", 1, [check(dumped), check("c IN ('x', 'z')")]),
             ("postgres", 0, [check("a >= 1 AND a <= 2 AND b > 0"), check("a BETWEEN 1 AND 2 AND b > 0")]),
-            ("postgres", 0, renamed("serial PRIMARY KEY")),
-            ("postgres", 0, renamed("int GENERATED ALWAYS AS IDENTITY")),
+            (
+                "postgres",
+                1,
+                both("", "CHECK (a + b > 0),", "CREATE TABLE t (a int, b int, ? CHECK (a <> b))"),
+            ),
+            ("postgres", 1, both("text", "varchar", "CREATE VIEW v AS SELECT 'x'::? AS a")),
+            (
+                "postgres",
+                0,
+                both(
+                    "varchar DEFAULT 'x'); ALTER TABLE t ALTER a TYPE text",
+                    "text DEFAULT 'x')",
+                    "CREATE TABLE t (a ?",
+                ),
+            ),
         ]);
     }
     for (engine, status, [migration, schema]) in pairs {

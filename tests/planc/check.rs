@@ -93,6 +93,7 @@ INSERT INTO users (id) VALUES (1) ON CONFLICT (id) DO UPDATE SET n = n + 1;
 CREATE VIEW v AS SELECT * FROM later;
 CREATE TABLE t (a int REFERENCES later);
 WITH unused AS (SELECT nothing_here) SELECT 1;
+SELECT [id:1] FROM (SELECT id, id FROM users);
 SELECT 1::int; -- sql-syntax
 "#;
     expect_marked(sqlite, "--engine sqlite");

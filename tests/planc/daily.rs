@@ -24,12 +24,32 @@ fn init_writes_what_passes_and_overwrites_nothing() {
     project.planc("init").expect(0, "kept planc.toml");
     assert_eq!(project.read("planc.toml"), "# mine");
     crate::support::project("").planc("init").expect(2, "found no migrations");
+}
 
-    let envs = crate::support::project(
-        "//- schema.sql\nCREATE TABLE t (a int);\n//- atlas.hcl\nenv \"prod\" { url = getenv(\"URL\") }\nenv \"local\" { dev = \"sqlite://dev?mode=memory\" }",
+#[test]
+fn init_chooses_an_env_and_hides_no_other() {
+    let project = project(
+        r#"//- atlas.hcl
+env "mysql" { dev = "docker://mysql/8/dev" }
+env "prod" {
+  dev = "sqlite://dev?mode=memory"
+  migration { dir = "file://b" }
+}
+env "local" {
+  dev = "sqlite://dev?mode=memory"
+  migration { dir = "file://a" }
+}
+//- a/1_a.sql
+CREATE TABLE t (a int);
+//- b/1_a.sql
+DROP TABLE missing;
+"#,
     );
-    envs.planc("init").expect(0, "found env = \"local\"");
-    envs.planc("run").expect(0, "1 passed");
+    project.planc("init --env locl").expect(2, "has no env `locl`");
+    project.planc("init").expect(0, "wrote first.test.hcl");
+    assert_eq!(project.read("planc.toml"), "version = 1\nenv = \"local\"\n");
+    project.planc("run").expect(0, "1 passed");
+    project.planc("check --env prod").expect(1, "missing");
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub use order::{Need, order};
 pub use read::{Mentions, Reader};
 pub(crate) use rebuild::{quoted, rebuild};
 pub use select::select;
-pub use spelling::Names;
+pub use spelling::{ConstraintNames, remove_common};
 pub(crate) use sqlite_table::clauses;
 pub use sqlite_table::table_items;
 pub use types::signature;

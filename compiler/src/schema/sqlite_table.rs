@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Item, ItemKind, Reader};
 use crate::ir::Engine;
-use crate::syntax::sql::{Cursor, normal_name, quote_name, tokens};
+use crate::syntax::sql::{Cursor, Kind, normal_name, quote_name, quote_text, tokens};
 
 const CONSTRAINTS: &[&str] = &["constraint", "primary key", "unique", "check", "references"];
 const OTHER_CLAUSES: &[&str] = &["not null", "null", "default", "collate", "generated", "as"];
@@ -36,6 +36,22 @@ pub(crate) fn clauses<'t>(column: &mut Cursor<'t>) -> Vec<Cursor<'t>> {
 /// Splits off a constraint's `CONSTRAINT name`.
 pub(super) fn label(clause: &mut Cursor<'_>) -> Option<String> {
     clause.eat("constraint").then(|| clause.ident()).flatten().map(|label| label.name)
+}
+
+/// A lone name, in quotes or not, is a text, and keeps its letter case.
+fn default(value: Cursor<'_>) -> String {
+    const VALUES: &[&str] = &["null", "true", "false", "current_date", "current_time", "current_timestamp"];
+    match value.tokens {
+        [word]
+            if word.kind == Kind::Word
+                && word.text.starts_with(char::is_alphabetic)
+                && !word.is_any(VALUES) =>
+        {
+            quote_text(word.text)
+        }
+        [name] if name.kind == Kind::QuotedName => quote_text(&name.name().unwrap_or_default()),
+        _ => value.unwrapped().normalized(),
+    }
 }
 
 /// The table, its columns and its constraints. One written with a column comes out as one of the table.
@@ -102,7 +118,7 @@ pub fn table_items(name: &str, sql: &str) -> Vec<Item> {
                     match other {
                         Some("null") => {}
                         Some("not null") => facts[1] = normal(rule),
-                        Some("default") => facts[2] = clause.unwrapped().normalized(),
+                        Some("default") => facts[2] = default(clause),
                         _ => facts[3] += &normal(rule),
                     }
                 }
