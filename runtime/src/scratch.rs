@@ -7,9 +7,10 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-const PREFIX: &str = "planc-";
-/// Made once the folder is locked, so a folder that has it and is not locked has been abandoned.
-const MARK: &str = ".planc-scratch";
+/// A folder with such a name has been abandoned, unless it is locked or kept. A mark inside it
+/// would be missing if a run were killed while it made or removed the folder.
+const PREFIX: &str = "planc-scratch-";
+const KEPT: &str = ".planc-kept";
 
 pub struct Scratch {
     folder: TempDir,
@@ -22,16 +23,18 @@ impl Scratch {
     }
 
     pub fn new_in(parent: &Path) -> io::Result<Scratch> {
-        let folder = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(parent)?;
-        let lock = File::open(folder.path())?;
-        // Where nothing can be locked, nothing is swept.
-        if lock.lock().is_ok() {
-            fs::write(folder.path().join(MARK), "")?;
+        loop {
+            let folder = tempfile::Builder::new()
+                .prefix(PREFIX)
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir_in(parent)?;
+            // Where nothing can be locked, nothing is swept.
+            let lock = File::open(folder.path()).inspect(|lock| drop(lock.lock()));
+            // Another run may have swept it before it was locked.
+            if folder.path().exists() {
+                return Ok(Scratch { folder, _lock: lock? });
+            }
         }
-        Ok(Scratch { folder, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
@@ -41,16 +44,19 @@ impl Scratch {
     /// Leaves it to the user.
     pub fn keep(&mut self) {
         self.folder.disable_cleanup(true);
-        fs::remove_file(self.path().join(MARK)).ok();
+        fs::write(self.path().join(KEPT), "").ok();
     }
 }
 
 pub fn sweep(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && entry.path().join(MARK).exists();
-        if is_ours && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            && entry.file_type().is_ok_and(|kind| kind.is_dir());
+        if is_ours
+            && let Ok(lock) = File::open(entry.path())
+            && lock.try_lock().is_ok()
+            && !entry.path().join(KEPT).exists()
+        {
             fs::remove_dir_all(entry.path()).ok();
         }
     }

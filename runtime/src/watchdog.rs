@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use nix::sys::signal::{SigHandler, Signal, signal};
+
 /// It keeps a list of what it is told, and learns of planc's end by that of its input.
 const SCRIPT: &str = r#"
 list=' '
@@ -73,12 +75,15 @@ impl Watched {
     fn process(kind: &'static str, command: &mut Command) -> Option<Watched> {
         let watched = Watched::new()?;
         let id = watched.0;
-        let announce = move || {
-            tell(format_args!("= {id} {kind}:{}", std::process::id()));
-            Ok(())
+        // SAFETY: `INPUT` is set by now, so between fork and exec this calls only `signal`, `getpid` and `write`.
+        unsafe {
+            command.pre_exec(move || {
+                // A shell has its background jobs ignore it, and a server that is starting would then miss it.
+                signal(Signal::SIGQUIT, SigHandler::SigDfl)?;
+                tell(format_args!("= {id} {kind}:{}", std::process::id()));
+                Ok(())
+            })
         };
-        // SAFETY: `INPUT` is set by now, so between fork and exec this calls only `getpid` and `write`.
-        unsafe { command.pre_exec(announce) };
         Some(watched)
     }
 }

@@ -51,13 +51,17 @@ fn no_signal_leaves_anything_behind() {
     let rounds = std::env::var("PLANC_SIGNALS").map_or(12, |count| count.parse().unwrap());
     let (project, mut random) = (waiting("CREATE TABLE t (a int);"), fastrand::Rng::with_seed(11));
     for round in (0..rounds).filter(|_| postgres::is_installed()) {
-        let child = start(&project, ["run", "run --engine postgres"][round % 2]);
+        // A shell starts its background jobs this way.
+        let script = format!("trap '' QUIT; exec planc run --engine {}", ["sqlite", "postgres"][round % 2]);
+        let child = project.shell(&script).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         std::thread::sleep(std::time::Duration::from_millis(random.u64(..[40, 600][round % 2])));
         kill(Pid::from_raw(child.id() as i32), [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL][round % 3])
             .unwrap();
         assert!(!child.wait_with_output().unwrap().status.success());
         wait_for(|| !has_processes(&project));
     }
+    // What a run leaves if it is killed while it makes or removes a folder.
+    std::fs::create_dir(project.path("../tmp/planc-scratch-abcdef")).unwrap();
     project.write("go", "");
     // This also finds that no temporary folder is left.
     project.planc("run").expect(0, "1 passed");

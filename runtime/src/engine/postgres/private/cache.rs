@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use nix::unistd::User;
 
 use super::binaries::Binaries;
+use crate::scratch::{self, Scratch};
 
 const SEAL: &str = "seal";
 
@@ -53,7 +54,9 @@ pub fn copy_folder(cached: &Path, data: &Path, owner: Option<&User>) -> io::Resu
 }
 
 pub fn store(data: &Path, cached: &Path) -> io::Result<()> {
-    let draft = tempfile::tempdir_in(cached.parent().unwrap_or(cached))?;
+    let entries = cached.parent().unwrap_or(cached);
+    scratch::sweep(entries);
+    let draft = Scratch::new_in(entries)?;
     fs::write(draft.path().join(SEAL), copy(data, &draft.path().join("data"), None)?.to_string())?;
     fs::remove_dir_all(cached).ok();
     fs::rename(draft.path(), cached)
