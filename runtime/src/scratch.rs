@@ -18,11 +18,18 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// In the system's temporary folder, which a run sweeps once.
     pub fn new() -> io::Result<Scratch> {
-        Scratch::new_in(&std::env::temp_dir())
+        Scratch::create(&std::env::temp_dir())
     }
 
+    /// Sweeps `parent` first, as the run's own sweep may not reach it.
     pub fn new_in(parent: &Path) -> io::Result<Scratch> {
+        sweep(parent);
+        Scratch::create(parent)
+    }
+
+    fn create(parent: &Path) -> io::Result<Scratch> {
         loop {
             let folder = tempfile::Builder::new()
                 .prefix(PREFIX)

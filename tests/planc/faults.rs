@@ -1,6 +1,6 @@
 //! Runs that are killed, that share a server, or that lose it.
 
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -22,8 +22,12 @@ test "schema" "a" {{
     ))
 }
 
+fn spawn(mut command: Command) -> Child {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
 fn start(project: &Project, arguments: &str) -> Child {
-    project.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    spawn(project.command(arguments))
 }
 
 /// Returns once the case has come to its program.
@@ -53,7 +57,7 @@ fn no_signal_leaves_anything_behind() {
     for round in (0..rounds).filter(|_| postgres::is_installed()) {
         // A shell starts its background jobs this way.
         let script = format!("trap '' QUIT; exec planc run --engine {}", ["sqlite", "postgres"][round % 2]);
-        let child = project.shell(&script).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let child = spawn(project.shell(&script));
         std::thread::sleep(std::time::Duration::from_millis(random.u64(..[40, 600][round % 2])));
         kill(Pid::from_raw(child.id() as i32), [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL][round % 3])
             .unwrap();

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use nix::unistd::User;
 
 use super::binaries::Binaries;
-use crate::scratch::{self, Scratch};
+use crate::scratch::Scratch;
 
 const SEAL: &str = "seal";
 
@@ -54,9 +54,7 @@ pub fn copy_folder(cached: &Path, data: &Path, owner: Option<&User>) -> io::Resu
 }
 
 pub fn store(data: &Path, cached: &Path) -> io::Result<()> {
-    let entries = cached.parent().unwrap_or(cached);
-    scratch::sweep(entries);
-    let draft = Scratch::new_in(entries)?;
+    let draft = Scratch::new_in(cached.parent().unwrap_or(cached))?;
     fs::write(draft.path().join(SEAL), copy(data, &draft.path().join("data"), None)?.to_string())?;
     fs::remove_dir_all(cached).ok();
     fs::rename(draft.path(), cached)

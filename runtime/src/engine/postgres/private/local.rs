@@ -70,9 +70,7 @@ fn launch(binaries: &Binaries, wanted: Option<u32>, stop: &Stop) -> Result<(Addr
         .is_root()
         .then(|| stand_in().ok_or(Fault::Broken("there is no user `postgres` or `nobody`".into())))
         .transpose()?;
-    let parent = scratch(owner.is_some());
-    crate::scratch::sweep(&parent);
-    let folder = Scratch::new_in(&parent)?;
+    let folder = Scratch::new_in(&scratch(owner.is_some()))?;
     let (home, data) = (folder.path(), folder.path().join("data"));
     chown(home, owner.as_ref().map(|owner| owner.uid.as_raw()), None)?;
     let command = |program: &str| {
