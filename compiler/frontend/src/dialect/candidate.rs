@@ -60,8 +60,7 @@ impl<'a> Candidate<'a> {
         if !self.is_yaml() {
             return None;
         }
-        let bytes = self.read()?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        let text = self.read()?;
         // Most YAML is other tools', and is not worth parsing.
         if !["type", "step", "cases"]
             .iter()
@@ -76,9 +75,9 @@ impl<'a> Candidate<'a> {
         Some(Yaml { text, parsed })
     }
 
-    fn read(&self) -> Option<Vec<u8>> {
-        match self.session.host.read(self.path) {
-            Ok(bytes) => Some(bytes),
+    fn read(&self) -> Option<String> {
+        match self.session.files.peek_text(self.path) {
+            Ok(text) => Some(text),
             // A file that is named gets an error from the dialect that takes it.
             Err(error) if error.kind() == ErrorKind::PermissionDenied && !self.is_named() => {
                 let warning = self

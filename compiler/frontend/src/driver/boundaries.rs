@@ -96,13 +96,10 @@ impl<'a> Boundaries<'a> {
         let Ok(relative) = inner.strip_prefix(outer) else {
             return false;
         };
-        let bytes = self
-            .session
-            .host
-            .read(&outer.join(config::FILE_NAME))
-            .unwrap_or_default();
+        let path = outer.join(config::FILE_NAME);
+        let text = self.session.files.peek_text(&path).unwrap_or_default();
         // A path in it starts after a quote or a slash, and ends before one of those or a query.
-        let text = String::from_utf8_lossy(&bytes).replace(['"', '?'], "/");
+        let text = text.replace(['"', '?'], "/");
         text.contains(&format!("/{}/", relative.display()))
     }
 

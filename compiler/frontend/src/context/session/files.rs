@@ -110,6 +110,14 @@ impl<'h> Files<'h> {
         self.decode(path, &self.read_bytes(path, named_at)?)
     }
 
+    /// The text of a file that no span will point into. A byte order mark is dropped, and bytes
+    /// that are not UTF-8 are replaced.
+    pub fn peek_text(&self, path: &Path) -> io::Result<String> {
+        let bytes = self.host.read(path)?;
+        let (text, _encoding, _is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(text.into_owned())
+    }
+
     /// A file's text as a string of HCL's, read once however often it is asked for.
     pub fn read_value(&self, path: PathBuf) -> Result<Value, Diagnostic> {
         if let Some(value) = self.values.borrow().get(&path) {

@@ -1,8 +1,7 @@
-//! What the tools of the JavaScript world have in common: pinned releases, JSON files, and
-//! migrations that are known by their whole names.
+//! What the tools of the JavaScript world have in common: pinned releases, and migrations that are
+//! known by their whole names.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use planc_sql::text::quote_text;
 use planc_syntax::yaml;
@@ -10,7 +9,6 @@ use sha2::{Digest, Sha256};
 
 use super::directory::{Directory, File};
 use super::{Migration, version};
-use crate::context::session::Session;
 
 /// ASCII's blank and punctuation, in the order of JavaScript's `localeCompare`.
 const PUNCTUATION: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
@@ -44,13 +42,6 @@ pub fn requirement(directory: &Directory<'_>, package: &str) -> Option<String> {
         name => workspace.get("catalogs")?.get(name)?,
     };
     Some(catalog.get(package)?.text()?.to_string())
-}
-
-/// The text of a config file, if there is one at the path.
-pub fn config_text(session: &Session<'_>, path: &Path) -> Option<String> {
-    let bytes = session.host.read(path).ok()?;
-    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-    Some(text.into_owned())
 }
 
 /// The folder of a file named `<folder>/migration.sql`, as Prisma's and Drizzle's are.

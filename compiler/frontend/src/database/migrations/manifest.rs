@@ -57,10 +57,9 @@ impl Directory<'_> {
     pub fn dependency(&self, manifest: &str, package: &str) -> Option<Dependency> {
         for folder in within_repository(self.session.host, self.folder()) {
             let path = folder.join(manifest);
-            let Ok(bytes) = self.session.host.read(&path) else {
+            let Ok(text) = self.session.files.peek_text(&path) else {
                 continue;
             };
-            let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
             if !text.contains(package) {
                 continue;
             }

@@ -155,8 +155,7 @@ fn repository_variables(session: &Session<'_>, project: &Path) -> Environment {
 
 /// The URL of the repository's remote `upstream`, or else of `origin`.
 fn upstream_url(session: &Session<'_>, root: &Path) -> Option<String> {
-    let bytes = session.host.read(&root.join(".git/config")).ok()?;
-    let config = String::from_utf8(bytes).ok()?;
+    let config = session.files.peek_text(&root.join(".git/config")).ok()?;
     remote_url(&config, "upstream").or_else(|| remote_url(&config, "origin"))
 }
 

@@ -20,8 +20,8 @@ pub fn is_config(session: &Session<'_>, path: &Path) -> bool {
     match file_name(path) {
         CONFIG | LOCAL_CONFIG => true,
         PYPROJECT => {
-            let bytes = session.host.read(path).unwrap_or_default();
-            String::from_utf8_lossy(&bytes).contains("tool.ick")
+            let text = session.files.peek_text(path).unwrap_or_default();
+            text.contains("tool.ick")
         }
         _ => false,
     }

@@ -144,9 +144,9 @@ fn list_files(session: &Session<'_>, root: &Path, side: Side) -> Result<Vec<Path
 
 fn read_gitignore(session: &Session<'_>, folder: &Path) -> Gitignore {
     let path = folder.join(".gitignore");
-    let bytes = session.host.read(&path).unwrap_or_default();
+    let text = session.files.peek_text(&path).unwrap_or_default();
     let mut builder = GitignoreBuilder::new(folder);
-    for line in String::from_utf8_lossy(&bytes).lines() {
+    for line in text.lines() {
         // A line that is not a valid pattern ignores nothing.
         let _ = builder.add_line(None, line);
     }

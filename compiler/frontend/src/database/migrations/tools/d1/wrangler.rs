@@ -12,7 +12,6 @@ use serde::Deserialize;
 
 use crate::context::host::{Host, PathKind, file_name, resolve};
 use crate::context::session::Session;
-use crate::database::migrations::javascript;
 use crate::project::within_repository;
 
 /// wrangler reads the first of these that a folder has.
@@ -110,7 +109,7 @@ pub fn databases_in(session: &Session<'_>, file: &Path) -> Vec<Database> {
 
 /// A config that cannot be read gets a warning, since it may have made a directory D1's.
 fn read_settings(session: &Session<'_>, config: &Path) -> Settings {
-    let text = javascript::config_text(session, config).unwrap_or_default();
+    let text = session.files.peek_text(config).unwrap_or_default();
     if !text.contains("d1_databases") {
         return Settings::default();
     }

@@ -48,7 +48,7 @@ fn locate(session: &Session<'_>, file: &Path) -> Vec<PathBuf> {
         return Vec::new();
     }
     // A project that has generated nothing yet has a journal with no entries.
-    let text = javascript::config_text(session, file).unwrap_or_default();
+    let text = session.files.peek_text(file).unwrap_or_default();
     match file.ancestors().nth(2) {
         Some(folder) if text.contains("\"tag\"") => vec![folder.to_owned()],
         _ => Vec::new(),

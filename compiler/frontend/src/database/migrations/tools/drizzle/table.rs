@@ -6,7 +6,7 @@ use regex::Regex;
 use super::journal::JOURNAL;
 use crate::database::migrations::directory::Directory;
 use crate::database::migrations::records::VersionTable;
-use crate::database::migrations::{javascript, version};
+use crate::database::migrations::version;
 
 const CONFIGS: [&str; 3] = [
     "drizzle.config.ts",
@@ -21,7 +21,7 @@ pub fn version_table(directory: &Directory<'_>) -> Option<VersionTable> {
     let config = CONFIGS
         .iter()
         .find_map(|name| directory.nearest(name))
-        .and_then(|path| javascript::config_text(directory.session, &path))
+        .and_then(|path| directory.session.files.peek_text(&path).ok())
         .unwrap_or_default();
     let name = setting(&config, "table").unwrap_or("__drizzle_migrations");
     let engine = directory.conditions.engine;

@@ -30,10 +30,10 @@ impl Config {
 
     /// The settings for each engine that the folder's file names, with its default engine first.
     pub fn read_all(session: &Session<'_>, folder: &Path) -> Vec<Config> {
-        let Ok(bytes) = session.host.read(&folder.join(FILE_NAME)) else {
+        let Ok(text) = session.files.peek_text(&folder.join(FILE_NAME)) else {
             return Vec::new();
         };
-        let values = parse(&encoding_rs::UTF_8.decode(&bytes).0);
+        let values = parse(&text);
         let default = Config {
             folder: folder.to_owned(),
             engine: values.get("core.engine").cloned(),

@@ -20,10 +20,13 @@ impl Config {
             return Config::default();
         };
         let session = directory.session;
-        let bytes = session.accept(session.files.read_bytes(&path, None));
-        let bytes = bytes.unwrap_or_default();
-        let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-        Config::parse(&text)
+        match session.files.peek_text(&path) {
+            Ok(text) => Config::parse(&text),
+            Err(error) => {
+                session.report(session.files.unreadable(&path, None, &error));
+                Config::default()
+            }
+        }
     }
 
     fn parse(text: &str) -> Config {
