@@ -18,11 +18,13 @@ mod records;
 mod sum;
 pub mod survey;
 mod table_name;
+mod test_texts;
 mod tools;
 mod version;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use planc_ir::suite::{Script, Suite};
 use planc_sql::text::Engine;
@@ -41,6 +43,7 @@ pub use detection::is_migration;
 pub use directive::{Header, lines};
 pub use history::{History, Position, Version};
 pub use records::creates_table;
+pub use test_texts::TestTexts;
 pub use tools::atlas::transaction as atlas_transaction;
 pub use tools::supabase::starts_platform;
 
@@ -84,7 +87,7 @@ pub struct Conditions<'a> {
     /// records, or only the schema is wanted.
     pub keeps_records: bool,
     /// The text of the project's tests, which may read that table.
-    pub tests: Vec<String>,
+    pub tests: Rc<TestTexts>,
     /// The database has a platform's objects before the first migration, and needs no stand-in.
     pub has_platform: bool,
 }
@@ -102,7 +105,7 @@ impl<'a> Conditions<'a> {
             tolerates_up_files: false,
             has_url: false,
             keeps_records: true,
-            tests: Vec::new(),
+            tests: Rc::default(),
             has_platform: false,
         }
     }

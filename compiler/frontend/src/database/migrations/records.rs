@@ -35,7 +35,7 @@ impl VersionTable {
         let of_scripts = scripts
             .flat_map(Script::own_statements)
             .map(|statement| &*statement.sql);
-        let of_tests = directory.conditions.tests.iter().map(String::as_str);
+        let of_tests = directory.conditions.tests.read(directory.session);
         of_scripts
             .chain(of_tests)
             .any(|text| text.to_ascii_lowercase().contains(&name))

@@ -191,7 +191,7 @@ impl<'a> Workspace<'a> {
             skips_foreign: options.allowed.contains(&Code::ForeignMigration),
             has_url: self.has_url(),
             keeps_records: options.database.url.is_none() && !self.has_tracked_migrations(),
-            tests: self.texts_of_tests(),
+            tests: self.test_texts.clone(),
             has_platform: options.database.url.is_some() || self.baseline_has_platform(),
             ..Conditions::new(engine, &options.variables)
         })
@@ -220,17 +220,6 @@ impl<'a> Workspace<'a> {
             .files
             .iter()
             .any(|file| !is_test_file(&file.path))
-    }
-
-    fn texts_of_tests(&self) -> Vec<String> {
-        let contents = self
-            .project
-            .files
-            .iter()
-            .filter_map(|file| self.session.host.read(&file.path).ok());
-        contents
-            .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-            .collect()
     }
 
     fn read_history(

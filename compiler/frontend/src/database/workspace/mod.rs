@@ -20,7 +20,7 @@ use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
 
 use super::config::Config;
-use super::migrations::History;
+use super::migrations::{History, TestTexts};
 use crate::context::options::{Kind, Options};
 use crate::context::session::Session;
 use crate::project::Project;
@@ -53,6 +53,7 @@ pub struct Workspace<'a> {
     schemas: HashMap<Vec<String>, Option<Route>>,
     /// Every migration directory that has been read, by its path. `None` if it failed.
     directories: HashMap<PathBuf, Option<Rc<History>>>,
+    test_texts: Rc<TestTexts>,
     /// The first place where an HCL schema that has been read declares a role or a grant.
     pub security: Option<Span>,
     /// Whether the schema has been searched for roles and grants, which Ptah's tests refuse.
@@ -80,6 +81,7 @@ impl<'a> Workspace<'a> {
             history: Lazy::NotLoaded,
             schemas: HashMap::new(),
             directories: HashMap::new(),
+            test_texts: Rc::new(TestTexts::of(project)),
             security: None,
             is_security_checked: false,
             migration_logs: MigrationLogs::default(),

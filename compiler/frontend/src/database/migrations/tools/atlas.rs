@@ -115,7 +115,7 @@ fn version_table(directory: &Directory<'_>) -> Option<VersionTable> {
 fn names_schema_of_revisions(directory: &Directory<'_>) -> bool {
     let files = directory.top_files().filter(|file| file.is_sql());
     let of_files = files.map(|file| &**directory.peek(file));
-    let of_tests = directory.conditions.tests.iter().map(String::as_str);
+    let of_tests = directory.conditions.tests.read(directory.session);
     of_files.chain(of_tests).any(|sql: &str| {
         let sql = sql.to_ascii_lowercase().replace(['"', '\\'], "");
         sql.contains("atlas_schema_revisions.atlas_schema_revisions")
