@@ -1,6 +1,9 @@
 //! The migration directories that no project has read as its own. Each is compiled by itself, on
 //! the engine that it is written for, or is passed over by name.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+
 use planc_ir::suite::{PassedOver, Preferences, Suite};
 use planc_sql::text::Engine;
 
@@ -13,10 +16,12 @@ use crate::database::migrations::survey::Survey;
 use crate::dialect::Claims;
 use crate::project::{DefaultHistory, Project};
 
+/// `by_folder` has the options of the projects whose `planc.toml` has been read.
 pub fn compile(
     session: &Session<'_>,
     flags: &Options,
     directories: &[FoundDirectory],
+    mut by_folder: HashMap<PathBuf, Options>,
     suite: &mut Suite,
 ) {
     if is_about_one_project(flags) {
@@ -28,7 +33,13 @@ pub fn compile(
             continue;
         }
         match usable(found, flags) {
-            Ok(survey) => compile_directory(session, flags, found, survey, suite),
+            Ok(survey) => {
+                let of_project = by_folder.entry(found.project.clone()).or_insert_with(|| {
+                    project_options(session, flags, &found.project, &mut Preferences::default())
+                });
+                let options = options_of(found, survey, of_project, flags);
+                compile_directory(session, &options, found, survey, suite);
+            }
             Err(reason) => suite.passed_over.push(PassedOver { name, reason }),
         }
     }
@@ -73,7 +84,7 @@ fn engine_of(found: &FoundDirectory, survey: &Survey) -> Option<Engine> {
 
 fn compile_directory(
     session: &Session<'_>,
-    flags: &Options,
+    options: &Options,
     found: &FoundDirectory,
     survey: &Survey,
     suite: &mut Suite,
@@ -85,21 +96,21 @@ fn compile_directory(
         engine: survey.stated_engine(),
         ..Project::default()
     };
-    let options = options_of(session, flags, found, survey);
-    databases::compile_project(session, &options, &project, &mut Claims::new(), suite);
+    databases::compile_project(session, options, &project, &mut Claims::new(), suite);
 }
 
 /// What `planc.toml` says of the database is about its project's own directory, if it names one.
 fn options_of(
-    session: &Session<'_>,
-    flags: &Options,
     found: &FoundDirectory,
     survey: &Survey,
+    of_project: &Options,
+    flags: &Options,
 ) -> Options {
-    let mut options = project_options(session, flags, &found.project, &mut Preferences::default());
-    let of_project = options.database.engine.map(|choice| choice.engine);
-    let is_other_engine =
-        of_project.is_some() && engine_of(found, survey).is_some_and(|own| Some(own) != of_project);
+    let mut options = of_project.clone();
+    let is_other_engine = match (of_project.database.engine, engine_of(found, survey)) {
+        (Some(named), Some(own)) => named.engine != own,
+        _ => false,
+    };
     if options.database.migrations_dir.is_some() || is_other_engine {
         options.database = DatabaseOptions {
             allowed_differences: options.database.allowed_differences,

@@ -1,6 +1,6 @@
 //! The stages of a compilation, in order, for each command.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use planc_ir::suite::{Action, Preferences, Step, Suite};
@@ -100,8 +100,10 @@ pub(super) fn project_options(
 
 fn run_dialects(session: &Session<'_>, flags: &Options, found: &Discovery, suite: &mut Suite) {
     let mut of_projects = Vec::new();
+    let mut by_folder = HashMap::new();
     for project in &found.projects {
         let mut options = project_options(session, flags, &project.folder, &mut suite.preferences);
+        by_folder.insert(project.folder.clone(), options.clone());
         if let Some(listed) = found.listed_for(project, &options) {
             listed.apply(&mut options.database, &flags.database);
         }
@@ -109,7 +111,7 @@ fn run_dialects(session: &Session<'_>, flags: &Options, found: &Discovery, suite
     }
     if flags.selection.covers(SubjectKind::Database) {
         databases::compile(session, flags, &found.projects, &of_projects, suite);
-        lone_directories::compile(session, flags, &found.directories, suite);
+        lone_directories::compile(session, flags, &found.directories, by_folder, suite);
     }
     // What needs no database goes by the settings of the outermost project.
     let options = of_projects.first().unwrap_or(flags);
