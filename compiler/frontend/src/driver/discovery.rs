@@ -65,6 +65,7 @@ pub fn discover(session: &Session<'_>, options: &Options) -> Discovery {
         finder.add_path(&resolve(here, path));
     }
     finder.choose_histories();
+    finder.keep_surveys();
     Discovery {
         projects: finder.projects.into_values().collect(),
         files: finder.files,
@@ -320,6 +321,17 @@ impl<'a> Finder<'a> {
             if let Some(project) = self.projects.get_mut(&folder) {
                 project.history = history;
                 project.engine = project.engine.or(engine);
+            }
+        }
+    }
+
+    fn keep_surveys(&mut self) {
+        for (path, found) in &self.directories {
+            if let Ok(survey) = &found.candidate.verdict
+                && let Some(surveyed) = survey.to_keep()
+                && let Some(project) = self.projects.get_mut(&found.project)
+            {
+                project.surveyed.insert(path.clone(), surveyed);
             }
         }
     }

@@ -34,7 +34,7 @@ pub fn tell(session: &Session<'_>, options: &Options, project: &Project) -> Opti
         if !suite.assumes_engine || errors.iter().any(|error| error.code == Code::Limit) {
             return None;
         }
-        if let Some(engine) = stated_by_directory(session, &suite) {
+        if let Some(engine) = stated_by_directory(session, project, &suite) {
             return Some(engine);
         }
         // A declarative schema may hold what SQLite lacks, and so give no SQL to look at.
@@ -113,10 +113,13 @@ fn load(witness: Witness, workspace: &mut Workspace<'_>) {
 }
 
 /// The engine that the tool of the suite's first directory, or the directory's name, states.
-fn stated_by_directory(session: &Session<'_>, suite: &Suite) -> Option<Engine> {
+fn stated_by_directory(session: &Session<'_>, project: &Project, suite: &Suite) -> Option<Engine> {
     let directory = resolve(
         session.host.current_folder(),
         &suite.directories.first()?.name,
     );
-    Survey::of(session, &directory)?.stated_engine()
+    match project.surveyed.get(&directory) {
+        Some(surveyed) => surveyed.stated_engine,
+        None => Survey::of(session, &directory)?.stated_engine(),
+    }
 }

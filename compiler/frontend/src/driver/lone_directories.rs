@@ -89,13 +89,18 @@ fn compile_directory(
     survey: &Survey,
     suite: &mut Suite,
 ) {
-    let project = Project {
+    let mut project = Project {
         folder: found.project.clone(),
         directories: vec![found.candidate.path.clone()],
         history: DefaultHistory::None,
         engine: survey.stated_engine(),
         ..Project::default()
     };
+    if let Some(surveyed) = survey.to_keep() {
+        project
+            .surveyed
+            .insert(found.candidate.path.clone(), surveyed);
+    }
     databases::compile_project(session, options, &project, &mut Claims::new(), suite);
 }
 

@@ -3,6 +3,7 @@
 pub mod lock;
 pub mod settings;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use planc_sql::text::Engine;
@@ -24,6 +25,18 @@ pub struct Project {
     pub history: DefaultHistory,
     /// The engine that its migration tool's own files name.
     pub engine: Option<Engine>,
+    /// What discovery has found out about its migration directories.
+    pub surveyed: HashMap<PathBuf, Surveyed>,
+}
+
+/// What a migration directory's own files say of it.
+#[derive(Clone)]
+pub struct Surveyed {
+    /// The name of its tool.
+    pub format: &'static str,
+    /// Why it is taken for that tool's, in words that follow "by".
+    pub reason: String,
+    pub stated_engine: Option<Engine>,
 }
 
 /// A project's own migration directory, unless a flag or a config names one.

@@ -6,11 +6,21 @@ use super::tools::{Evidence, TOOLS, Tool, atlas, plain};
 
 /// The tool that a directory is for, and why.
 pub fn tool_of_directory(directory: &Directory<'_>) -> (&'static Tool, Clue) {
+    recognized_tool(directory).unwrap_or_else(|| guessed_tool(directory))
+}
+
+/// The tool whose config, lock or journal shows that the directory is its own.
+pub fn recognized_tool(directory: &Directory<'_>) -> Option<(&'static Tool, Clue)> {
     for tool in TOOLS {
         if let Some(clue) = (tool.recognize)(directory) {
-            return (tool, clue);
+            return Some((tool, clue));
         }
     }
+    None
+}
+
+/// The tool of a directory that no tool recognises, by markers, dependencies and names.
+pub fn guessed_tool(directory: &Directory<'_>) -> (&'static Tool, Clue) {
     let likeliest = tool_of_most_files(directory);
     if let Some(tool) = likeliest
         && has_markers_of(directory, tool)

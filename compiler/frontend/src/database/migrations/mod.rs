@@ -34,6 +34,7 @@ use planc_syntax::source::Span;
 
 use crate::context::options::TxMode;
 use crate::context::session::Session;
+use crate::project::Surveyed;
 use clue::Clue;
 use directory::Directory;
 use format::Format;
@@ -71,6 +72,8 @@ pub struct Conditions<'a> {
     pub engine: Engine,
     /// The tool that the user named. With `None`, the files tell.
     pub format: Option<Format>,
+    /// What the files have told already.
+    pub surveyed: Option<&'a Surveyed>,
     pub tx_mode: TxMode,
     /// Values for the placeholders of Flyway and Liquibase.
     pub variables: &'a BTreeMap<String, Value>,
@@ -98,6 +101,7 @@ impl<'a> Conditions<'a> {
         Conditions {
             engine,
             format: None,
+            surveyed: None,
             tx_mode: TxMode::default(),
             variables,
             skips_foreign: false,
@@ -167,7 +171,8 @@ fn add_version_table(
 /// The tool that the user named, or else the one that the files look like.
 fn choose_tool(directory: &Directory<'_>) -> (&'static Tool, Clue) {
     let Some(Format { tool }) = directory.conditions.format else {
-        return detection::tool_of_directory(directory);
+        return surveyed_tool(directory.conditions)
+            .unwrap_or_else(|| detection::tool_of_directory(directory));
     };
     if let Some(reader) = tool.reader_of_up_files
         && directory.conditions.tolerates_up_files
@@ -178,6 +183,17 @@ fn choose_tool(directory: &Directory<'_>) -> (&'static Tool, Clue) {
         return (reader, Clue::new("the names of its files"));
     }
     (tool, Clue::new("a flag or a setting"))
+}
+
+/// The tool that a survey has told. A survey sees templates before they are rendered, so it does
+/// not count for them.
+fn surveyed_tool(conditions: &Conditions<'_>) -> Option<(&'static Tool, Clue)> {
+    if conditions.template_data.is_some() {
+        return None;
+    }
+    let surveyed = conditions.surveyed?;
+    let format = Format::named(surveyed.format)?;
+    Some((format.tool, Clue::new(&surveyed.reason)))
 }
 
 /// Reports migrations that share a version. If the tool would refuse them, no up can be applied.

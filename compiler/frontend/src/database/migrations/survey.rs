@@ -9,10 +9,11 @@ use planc_sql::text::{self, Cursor, Engine, Statement, tokens};
 use super::clue::Language;
 use super::directory::{Directory, File};
 use super::format::Format;
-use super::tools::{TOOLS, Tool, atlas};
+use super::tools::{TOOLS, atlas};
 use super::{Conditions, detection};
 use crate::context::host::file_name;
 use crate::context::session::Session;
+use crate::project::Surveyed;
 
 /// How many of a directory's first files are read to tell its engine.
 const SAMPLE_FILES: usize = 20;
@@ -32,6 +33,10 @@ const USES_SCHEMA: &[&str] = &[
 /// What a directory seems to be.
 pub struct Survey {
     pub format: Format,
+    /// Why it is taken for that tool's, in words that follow "by".
+    reason: String,
+    /// Some file that was looked at has a mistake.
+    has_mistakes: bool,
     /// What the tool, its own files or the folder's name say. SQL that only looks like SQLite's or
     /// PostgreSQL's does not count here.
     pub stated: Option<Language>,
@@ -50,11 +55,27 @@ impl Survey {
     pub fn of(session: &Session<'_>, folder: &Path) -> Option<Survey> {
         let variables = BTreeMap::new();
         let conditions = Conditions::new(Engine::Sqlite, &variables);
-        let (survey, _mistakes) = session.diagnostics.capture(|| {
+        let (survey, mistakes) = session.diagnostics.capture(|| {
             let directory = Directory::open(session, folder, None, &conditions)?;
             Some(survey(&directory))
         });
-        survey
+        Some(Survey {
+            has_mistakes: !mistakes.is_empty(),
+            ..survey?
+        })
+    }
+
+    /// What the later stages need not find out again. `None` if the look met mistakes, since those
+    /// are reported only by looking again.
+    pub fn to_keep(&self) -> Option<Surveyed> {
+        if self.has_mistakes {
+            return None;
+        }
+        Some(Surveyed {
+            format: self.format.name(),
+            reason: self.reason.clone(),
+            stated_engine: self.stated_engine(),
+        })
     }
 
     pub fn reads_subfolders(&self) -> bool {
@@ -79,7 +100,9 @@ pub fn located_by(session: &Session<'_>, file: &Path) -> Vec<PathBuf> {
 }
 
 fn survey(directory: &Directory<'_>) -> Survey {
-    let (tool, clue) = detection::tool_of_directory(directory);
+    let recognized = detection::recognized_tool(directory);
+    let is_only_numbered = recognized.is_none() && !has_own_signs(directory);
+    let (tool, clue) = recognized.unwrap_or_else(|| detection::guessed_tool(directory));
     let sample = sample(directory);
     let stated = clue
         .language
@@ -88,20 +111,20 @@ fn survey(directory: &Directory<'_>) -> Survey {
         .or_else(|| named_by_folder(directory.folder()));
     Survey {
         format: Format { tool },
+        reason: clue.reason,
+        has_mistakes: false,
         stated,
-        is_only_numbered: !has_own_signs(directory, tool),
+        is_only_numbered,
         apparent_engine: written_for(sample.iter()),
         starts_a_schema: is_mostly_numbered(directory) && creates_before_using(&sample),
     }
 }
 
-fn has_own_signs(directory: &Directory<'_>, tool: &Tool) -> bool {
+fn has_own_signs(directory: &Directory<'_>) -> bool {
     let mut of_files = directory
         .files()
         .filter_map(|file| detection::tool_of_file(directory, file));
-    directory.find("atlas.sum").is_some()
-        || (tool.recognize)(directory).is_some()
-        || of_files.any(|tool| *tool != atlas::TOOL)
+    directory.find("atlas.sum").is_some() || of_files.any(|tool| *tool != atlas::TOOL)
 }
 
 fn sample(directory: &Directory<'_>) -> Vec<Statement> {

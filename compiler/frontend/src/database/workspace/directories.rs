@@ -109,7 +109,7 @@ impl<'a> Workspace<'a> {
             return known.clone();
         }
 
-        let conditions = self.conditions(location.format, folder.template_data)?;
+        let conditions = self.conditions(location.format, &folder)?;
         let history = self.read_history(&folder.path, location.span, &conditions);
         let history = history.map(Rc::new);
         self.directories
@@ -131,7 +131,7 @@ impl<'a> Workspace<'a> {
         let folder = self.folder_at(location)?;
         let conditions = Conditions {
             keeps_records: false,
-            ..self.conditions(Some(history.format), folder.template_data)?
+            ..self.conditions(Some(history.format), &folder)?
         };
         let without_records = self.read_history(&folder.path, location.span, &conditions)?;
         Some(Rc::new(without_records))
@@ -175,17 +175,14 @@ impl<'a> Workspace<'a> {
         self.refuse(Code::InvalidValue, location.span, message)
     }
 
-    fn conditions(
-        &mut self,
-        format: Option<Format>,
-        template_data: Option<Value>,
-    ) -> Option<Conditions<'a>> {
+    fn conditions(&mut self, format: Option<Format>, folder: &Folder) -> Option<Conditions<'a>> {
         let options = self.options;
         let engine = self.database()?.engine;
         let tx_mode = options.database.tx_mode.or_else(|| self.config?.tx_mode());
         Some(Conditions {
             format,
-            template_data,
+            surveyed: self.project.surveyed.get(&folder.path),
+            template_data: folder.template_data.clone(),
             tolerates_up_files: options.database.tolerates_up_files,
             tx_mode: tx_mode.unwrap_or_default(),
             skips_foreign: options.allowed.contains(&Code::ForeignMigration),
