@@ -111,3 +111,43 @@ CREATE TABLE a (id int);
             .expect(2, "migrations for MySQL");
     }
 }
+
+#[test]
+fn each_url_of_one_directory_has_its_own_format() {
+    let with_formats = |of_schema: &str, of_migrations: &str| {
+        project(&format!(
+            r#"
+//- atlas.hcl
+env "a" {{
+  src = "file://migrations?format={of_schema}"
+  migration {{ dir = "file://migrations?format={of_migrations}" }}
+}}
+//- migrations/1_a.sql
+-- +goose Up
+CREATE TABLE t (a int);
+-- +goose Down
+DROP TABLE t;
+//- a.test.hcl
+test "schema" "s" {{
+  assert {{ sql = "SELECT count(*) = 0 FROM t" }}
+}}
+test "migrate" "m" {{
+  migrate {{ to = "1" }}
+  assert {{ sql = "SELECT count(*) = 0 FROM t" }}
+}}
+"#
+        ))
+    };
+    with_formats("goose", "goose")
+        .planc("run")
+        .expect(0, "2 passed");
+    for (of_schema, of_migrations) in [("goose", "dbmate"), ("dbmate", "goose")] {
+        let project = with_formats(of_schema, of_migrations);
+        let run = project.planc("run");
+        assert_ne!(run.code, 0, "{}", run.transcript());
+
+        let report = project.planc("check --report json").json();
+        assert_eq!(report["directories"].as_array().unwrap().len(), 1);
+        assert_eq!(report["directories"][0]["format"], of_migrations);
+    }
+}

@@ -25,6 +25,26 @@ struct Folder {
     template_data: Option<Value>,
 }
 
+/// What came of reading a migration directory.
+pub(super) struct Reading {
+    /// The format that was asked for, if any.
+    asked: Option<Format>,
+    /// `None` if it failed.
+    history: Option<Rc<History>>,
+    /// Its place among the suite's directories.
+    listed_at: Option<usize>,
+}
+
+impl Reading {
+    /// Whether it will do for a location that asks for this format.
+    fn serves(&self, format: Option<Format>) -> bool {
+        let (Some(wanted), Some(history)) = (format, &self.history) else {
+            return true;
+        };
+        self.asked == Some(wanted) || history.format == wanted
+    }
+}
+
 impl<'a> Workspace<'a> {
     /// Reads a migration directory that a path names, with the env's settings if it is the env's.
     pub fn load_directory(&mut self, path: &Path) {
@@ -102,28 +122,50 @@ impl<'a> Workspace<'a> {
         Format::named(self.options.database.dir_format?)
     }
 
-    /// The migration directory at a location. It is read once, however often it is asked for.
-    pub fn directory(&mut self, location: &Location) -> Option<Rc<History>> {
+    /// The migration directory at a location. It is read again only for another format, and then
+    /// takes the place of the earlier reading.
+    fn directory(&mut self, location: &Location) -> Option<Rc<History>> {
         let folder = self.folder_at(location)?;
-        if let Some(known) = self.directories.get(&location.path) {
-            return known.clone();
+        let known = self.directories.get(&location.path);
+        if let Some(known) = known
+            && known.serves(location.format)
+        {
+            return known.history.clone();
         }
+        let earlier_place = known.and_then(|known| known.listed_at);
 
         let conditions = self.conditions(location.format, &folder)?;
         let history = self.read_history(&folder.path, location.span, &conditions);
         let history = history.map(Rc::new);
-        self.directories
-            .insert(location.path.clone(), history.clone());
+        let mut listed_at = None;
+        if let Some(history) = &history {
+            listed_at = self.add_to_suite(history, &folder.path, earlier_place);
+        }
+        let reading = Reading {
+            asked: location.format,
+            history: history.clone(),
+            listed_at,
+        };
+        self.directories.insert(location.path.clone(), reading);
+        history
+    }
 
-        let history = history?;
-        self.add_to_suite(&history, &folder.path)?;
-        Some(history)
+    /// Like [`Self::directory`], but an earlier reading in another format keeps its place.
+    fn directory_beside_others(&mut self, location: &Location) -> Option<Rc<History>> {
+        let known = self.directories.get(&location.path);
+        if known.is_none_or(|known| known.serves(location.format)) {
+            return self.directory(location);
+        }
+        let folder = self.folder_at(location)?;
+        let conditions = self.conditions(location.format, &folder)?;
+        let history = self.read_history(&folder.path, location.span, &conditions)?;
+        Some(Rc::new(history))
     }
 
     /// The migration directory at a location, where only its schema is wanted. If the migrations
     /// make the tool's version table themselves, it is part of that schema as they write it.
     pub fn directory_as_schema(&mut self, location: &Location) -> Option<Rc<History>> {
-        let history = self.directory(location)?;
+        let history = self.directory_beside_others(location)?;
         let engine = self.database()?.engine;
         if !self.makes_version_table(&history, engine) {
             return Some(history);
@@ -236,11 +278,17 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// Lists a directory in the suite, and has the checker walk its migrations.
-    fn add_to_suite(&mut self, history: &History, path: &Path) -> Option<()> {
+    /// Lists a directory in the suite, at `place` or else at the end, and has the checker walk its
+    /// migrations. Gives its place.
+    fn add_to_suite(
+        &mut self,
+        history: &History,
+        path: &Path,
+        place: Option<usize>,
+    ) -> Option<usize> {
         let (versions, whole) = history.deployments(self.options.goal, self.suite);
         let database = self.database()?;
-        self.suite.directories.push(Directory {
+        let directory = Directory {
             name: self.session.display(path),
             format: history.format.name(),
             reason: history.reason.clone(),
@@ -251,7 +299,13 @@ impl<'a> Workspace<'a> {
             whole,
             desired: None,
             allowed: self.options.database.allowed_differences.clone(),
-        });
+        };
+        let listed = &mut self.suite.directories;
+        let listed_at = place.unwrap_or(listed.len());
+        match place {
+            Some(place) => listed[place] = directory,
+            None => listed.push(directory),
+        }
 
         if self.options.goal == Goal::Check
             && let Some(warning) = &history.foreign_warning
@@ -266,6 +320,6 @@ impl<'a> Workspace<'a> {
                 self.rehearse(&route);
             }
         }
-        Some(())
+        Some(listed_at)
     }
 }

@@ -51,8 +51,8 @@ pub struct Workspace<'a> {
     history: Lazy<Rc<History>>,
     /// Every schema that has been read, by its locations. `None` if it failed or is being read.
     schemas: HashMap<Vec<String>, Option<Route>>,
-    /// Every migration directory that has been read, by its path. `None` if it failed.
-    directories: HashMap<PathBuf, Option<Rc<History>>>,
+    /// Every migration directory that has been read, by its path.
+    directories: HashMap<PathBuf, directories::Reading>,
     test_texts: Rc<TestTexts>,
     /// The first place where an HCL schema that has been read declares a role or a grant.
     pub security: Option<Span>,

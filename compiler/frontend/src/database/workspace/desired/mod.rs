@@ -53,7 +53,10 @@ pub fn unanswered(workspace: &mut Workspace<'_>) -> Option<Route> {
 pub fn load_from(workspace: &mut Workspace<'_>, locations: &[Location]) -> Option<Route> {
     let key: Vec<String> = locations
         .iter()
-        .map(|location| format!("{}?{:?}", location.path.display(), location.version))
+        .map(|location| {
+            let path = location.path.display();
+            format!("{path}?{:?}&{:?}", location.version, location.format)
+        })
         .collect();
     if let Some(known) = workspace.schemas.get(&key) {
         return known.clone();
