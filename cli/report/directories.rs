@@ -12,12 +12,15 @@ use super::style::{DIM, count, inline, paint};
 /// So many of the directories that are passed over for one reason are named, unless `--verbose`.
 const NAMES_SHOWN: usize = 3;
 
-/// A directory in a JSON report. One that is passed over has only `path` and `reason`.
+/// A directory in a JSON report. One that is passed over has no format, engine or count.
 #[derive(Serialize)]
 pub struct Entry {
     path: String,
     passed_over: bool,
     reason: String,
+    /// Why it is passed over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,6 +36,7 @@ pub fn entries(suite: &Suite) -> Vec<Entry> {
             path: redact(&directory.name),
             passed_over: false,
             reason: redact(&directory.reason),
+            skipped: None,
             format: Some(directory.format.to_lowercase()),
             engine: Some(suite[directory.target].engine().flag()),
             migrations: Some(directory.versions.len()),
@@ -43,6 +47,7 @@ pub fn entries(suite: &Suite) -> Vec<Entry> {
             path: redact(&directory.name),
             passed_over: true,
             reason: redact(&directory.reason),
+            skipped: Some(redact(&directory.reason)),
             format: None,
             engine: None,
             migrations: None,

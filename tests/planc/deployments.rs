@@ -105,7 +105,8 @@ CREATE TABLE a (id int);
             .expect(0, "db/mysql: passed over: migrations for MySQL");
         project
             .planc(&format!("{command} --report json"))
-            .expect(0, r#""passed_over": true"#);
+            .expect(0, r#""passed_over": true"#)
+            .expect(0, r#""skipped": "migrations for MySQL""#);
         project
             .planc(&format!("{command} db"))
             .expect(2, "migrations for MySQL");
