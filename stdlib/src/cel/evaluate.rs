@@ -8,6 +8,8 @@ use std::mem::discriminant;
 use super::Expr;
 use crate::{Pattern, Value, convert, visible};
 
+const OVERFLOW: &str = "the result does not fit in a 64-bit integer";
+
 /// The names that an expression can see.
 pub enum Scope<'a> {
     /// The attributes of this object.
@@ -147,10 +149,12 @@ fn call(name: &str, arguments: &[Value]) -> Result<Value, String> {
             .map(|member| equals(item.clone(), member)))?,
         ("+", [Text(left), Text(right)]) => format!("{left}{right}").into(),
         ("+", [left @ Number(_), right @ Number(_)]) => {
-            to_integer(left)?.saturating_add(to_integer(right)?).into()
+            let sum = to_integer(left)?.checked_add(to_integer(right)?);
+            sum.ok_or(OVERFLOW)?.into()
         }
         ("-", [left @ Number(_), right @ Number(_)]) => {
-            to_integer(left)?.saturating_sub(to_integer(right)?).into()
+            let difference = to_integer(left)?.checked_sub(to_integer(right)?);
+            difference.ok_or(OVERFLOW)?.into()
         }
         ("size", [Text(text)]) => text.chars().count().into(),
         ("size", [collection]) if let Some(members) = members(collection) => members.len().into(),

@@ -79,6 +79,10 @@ mod tests {
             ("ci == 'false'", None),
             ("env.A", None),
             ("ci ci", None),
+            ("9223372036854775806 + 1 > 0", Some(true)),
+            ("9223372036854775807 + 1 > 0", None),
+            ("0 - 9223372036854775807 - 1 < 0", Some(true)),
+            ("0 - 9223372036854775807 - 2 < 0", None),
         ] {
             let outcome = match Expr::parse(text) {
                 Ok((expr, _)) => expr.holds(&names).ok(),
