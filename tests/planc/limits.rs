@@ -254,3 +254,14 @@ test "script" "a" {
     );
     project.planc("run").expect(1, "more than 1000000 steps");
 }
+
+#[test]
+fn a_glob_refuses_folders_that_it_cannot_reach() {
+    let nested = |depth: usize| project(&format!("//- {}a.sql\n", "d/".repeat(depth)));
+    for function in ["glob", "fileset"] {
+        let command = format!("eval {function}(\"**/*.sql\")");
+        nested(31).planc(&command).expect(0, "d/a.sql");
+        nested(32).planc(&command).expect(2, "lies too deep");
+    }
+    nested(32).planc("eval glob(\"*/*\")").expect(0, "d/d");
+}

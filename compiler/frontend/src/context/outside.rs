@@ -9,7 +9,7 @@ use planc_syntax::eval::{Eval, Names, Path, Resolved, Scope};
 use super::host::{self, PathKind};
 use super::session::Session;
 
-/// How many folders deep `**` reaches.
+/// How many folders deep `**` reaches. There has to be a limit, because links may form a loop.
 const MAX_GLOB_DEPTH: usize = 32;
 
 /// The outermost layer of a scope. It has no names, only the functions that need the host.
@@ -99,6 +99,11 @@ impl Outside<'_> {
                         folder: written,
                         depth: depth - 1,
                     });
+                } else if is_folder && pattern.contains("**") {
+                    return Err(format!(
+                        "`{}` lies too deep: `**` reaches {MAX_GLOB_DEPTH} levels of folders",
+                        written.display()
+                    ));
                 }
             }
         }
