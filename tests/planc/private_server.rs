@@ -207,3 +207,34 @@ test "migrate" "fails" {
         ));
     }
 }
+
+#[test]
+fn a_secret_build_argument_is_not_on_the_command_line() {
+    let config = r#"//- atlas.hcl
+variable "licence" {
+  type      = string
+  default   = "hunter-one"
+  sensitive = true
+}
+docker "postgres" "dev" {
+  image = "own:17"
+  build {
+    context = "."
+    args    = { HOME = "/srv", LICENCE = var.licence, NPM_TOKEN = "hunter-two" }
+  }
+}
+env "a" { dev = docker.postgres.dev.url }
+"#;
+    let project = project(&format!("{config}{PASSING}"));
+    let script = r#"[ "$1" = build ] || exit 0
+        echo "$@" > arguments.log
+        echo "$LICENCE $NPM_TOKEN" > environment.log
+        exit 1"#;
+    project.program("docker", script);
+    project.planc("run").expect(2, "start PostgreSQL in Docker");
+
+    let arguments = project.read("arguments.log");
+    let expected = "--build-arg HOME=/srv --build-arg LICENCE --build-arg NPM_TOKEN ";
+    assert!(arguments.contains(expected), "{arguments}");
+    assert_eq!(project.read("environment.log"), "hunter-one hunter-two\n");
+}

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use planc_ir::suite::{Address, Extension, Image, PrivateServer};
-use planc_stdlib::secret::Secret;
+use planc_stdlib::secret::{Secret, is_secret_name, redact};
 
 use super::{KeptServer, NEWEST, TUNING, superuser_address, wait_until_ready};
 use crate::engine::postgres::cluster::random_hex;
@@ -157,10 +157,21 @@ fn resolve(image: &Image, stop: &Stop) -> Result<String, Fault> {
                 build.args(["--target", target]);
             }
             for (name, value) in arguments {
-                build.args(["--build-arg", &format!("{name}={}", value.expose())]);
+                add_build_argument(&mut build, name, value.expose());
             }
             output_of(build.arg(context), stop)
         }
+    }
+}
+
+/// A secret goes through the environment, so that no list of processes shows it. Other values do
+/// not, since a name such as `PATH` or `HOME` would change what `docker` itself does.
+fn add_build_argument(build: &mut Command, name: &str, value: &str) {
+    build.arg("--build-arg");
+    if is_secret_name(name) || redact(value) != value {
+        build.arg(name).env(name, value);
+    } else {
+        build.arg(format!("{name}={value}"));
     }
 }
 
