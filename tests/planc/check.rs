@@ -81,3 +81,24 @@ fn a_run_warns_however_its_cases_are_chosen() {
             .expect(0, "vague-catch");
     }
 }
+
+#[test]
+fn a_string_allows_no_finding() {
+    let check = |sql: &str| {
+        project(&format!("//- schema.sql\n{sql}\n"))
+            .planc("check")
+            .code
+    };
+    assert_eq!(
+        check("SELECT 1;\nSELECT 'a' FROM t; -- planc:allow unknown-table"),
+        0
+    );
+    assert_ne!(
+        check("SELECT 1;\nSELECT '-- planc:allow unknown-table' FROM t;"),
+        0
+    );
+    assert_ne!(
+        check("SELECT 'planc:allow-file unknown-table';\nSELECT * FROM t;"),
+        0
+    );
+}

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use super::comments::{COMMENT_STARTS, is_in_comment, line_start};
 use super::{Code, Diagnostic};
 use crate::source::{FileId, Sources, Span};
 
@@ -13,8 +14,6 @@ use crate::source::{FileId, Sources, Span};
 const DIRECTIVE_PREFIX: &str = "planc:allow";
 const LINE_DIRECTIVE: &str = "planc:allow ";
 const FILE_DIRECTIVE: &str = "planc:allow-file ";
-
-const COMMENT_STARTS: [&str; 4] = ["--", "#", "//", "/*"];
 
 /// The codes that the user has accepted for whole files or folders.
 #[derive(Default)]
@@ -43,7 +42,7 @@ impl Allowances {
         diagnostics.dedup_by_key(|diagnostic| sort_key(diagnostic, sources));
         let mut comments = AllowComments {
             sources,
-            directive_lines: HashMap::new(),
+            directives: HashMap::new(),
         };
         diagnostics.retain(|diagnostic| {
             if diagnostic.stops_a_run() {
@@ -84,8 +83,15 @@ fn sort_key<'a>(diagnostic: &Diagnostic, sources: &'a Sources) -> SortKey<'a> {
 /// Looks for the directives in the files' comments.
 struct AllowComments<'a> {
     sources: &'a Sources,
-    /// The lines that hold a directive, cached so that each file is scanned once.
-    directive_lines: HashMap<FileId, Vec<&'a str>>,
+    /// Cached so that each file is scanned once.
+    directives: HashMap<FileId, Vec<Directive<'a>>>,
+}
+
+struct Directive<'a> {
+    /// The offset of its line in the file.
+    line_start: usize,
+    /// From its first word to the end of its line.
+    text: &'a str,
 }
 
 impl AllowComments<'_> {
@@ -96,27 +102,41 @@ impl AllowComments<'_> {
 
     fn allows_at(&mut self, code: Code, span: Span) -> bool {
         let text = &self.sources.file(span.file).text;
-        let directive_lines = self.directive_lines.entry(span.file).or_insert_with(|| {
-            text.lines()
-                .filter(|line| line.contains(DIRECTIVE_PREFIX))
-                .collect()
-        });
-        if directive_lines.is_empty() {
+        let directives = self
+            .directives
+            .entry(span.file)
+            .or_insert_with(|| find_directives(text));
+        if directives.is_empty() {
             return false;
         }
-        if directive_lines
-            .iter()
-            .any(|line| lists_code(line, FILE_DIRECTIVE, code))
-        {
-            return true;
-        }
-        let lines_above = text[..span.start as usize].rsplit('\n').skip(1);
-        let comments_above = lines_above.take_while(|line| is_comment(line));
-        let own_line = self.sources.line(span);
-        comments_above
-            .chain([own_line])
-            .any(|line| lists_code(line, LINE_DIRECTIVE, code))
+        let own_line = line_start(text, span.start as usize);
+        let nearby = start_of_comments_above(text, own_line)..=own_line;
+        directives.iter().any(|directive| {
+            let is_near = nearby.contains(&directive.line_start);
+            lists_code(directive.text, FILE_DIRECTIVE, code)
+                || (is_near && lists_code(directive.text, LINE_DIRECTIVE, code))
+        })
     }
+}
+
+fn find_directives(text: &str) -> Vec<Directive<'_>> {
+    let mut directives = Vec::new();
+    for (offset, _) in text.match_indices(DIRECTIVE_PREFIX) {
+        if is_in_comment(text, offset) {
+            directives.push(Directive {
+                line_start: line_start(text, offset),
+                text: text[offset..].lines().next().unwrap_or_default(),
+            });
+        }
+    }
+    directives
+}
+
+/// Where the comment lines directly above a line start. With none, that is the line's own start.
+fn start_of_comments_above(text: &str, own_line: usize) -> usize {
+    let lines_above = text[..own_line].split_inclusive('\n').rev();
+    let comments = lines_above.take_while(|line| is_comment(line));
+    own_line - comments.map(str::len).sum::<usize>()
 }
 
 fn is_comment(line: &str) -> bool {
@@ -124,9 +144,9 @@ fn is_comment(line: &str) -> bool {
     COMMENT_STARTS.iter().any(|start| line.starts_with(start))
 }
 
-/// Whether `line` holds `directive`, with `code` among the words after it.
+/// Whether `line` starts with `directive`, with `code` among the words after it.
 fn lists_code(line: &str, directive: &str, code: Code) -> bool {
-    let Some((_, codes)) = line.split_once(directive) else {
+    let Some(codes) = line.strip_prefix(directive) else {
         return false;
     };
     codes

@@ -2,6 +2,7 @@
 
 mod allow;
 mod code;
+mod comments;
 mod errors;
 mod render;
 mod suggest;
