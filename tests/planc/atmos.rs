@@ -570,3 +570,31 @@ fn a_body_past_the_limit_matches_no_pattern() {
         "fp 1",
     );
 }
+
+#[test]
+fn output_past_the_limit_fails_only_where_it_may_be_read() {
+    let flood = "command: 'yes 123456789 | head -c 17000000'";
+    for steps in [
+        format!("{{name: a, {flood}}}, {{command: 'test {{{{ len .steps.a.value }}}} -gt 0'}}"),
+        format!("{{{flood}, outputs: {{size: '{{{{ len .value }}}}'}}}}"),
+    ] {
+        test("", &steps)
+            .planc("run")
+            .expect(1, "longer than 16 MiB");
+    }
+    expect(
+        "env: {A: '{{ .env.PATH }}'},",
+        &format!("{{{flood}}}"),
+        "p 0",
+    );
+}
+
+#[test]
+fn an_inherited_variable_can_read_a_result() {
+    let keys = "env: {A: '{{ len .steps }}'},";
+    expect(
+        keys,
+        "{command: test $A = 0}, {command: test $A = 1}",
+        "pp 0",
+    );
+}

@@ -129,7 +129,7 @@ impl Context<'_> {
     ) -> Result<String, Failure> {
         let interpreter = self.render_optional(interpreter)?;
         let text = self.render(text)?;
-        self.run_script(interpreter.as_deref(), &text, stop)
+        self.run_script(interpreter.as_deref(), &text, self.need, stop)
     }
 
     fn check_tool(
@@ -152,7 +152,7 @@ impl Context<'_> {
             arguments.insert(end_of_flags, "-s");
             arguments.insert(end_of_flags + 1, stack);
         }
-        let output = self.run_program(program, &arguments, stop)?;
+        let output = self.run_program(program, &arguments, self.need, stop)?;
         Ok(output.trim().into())
     }
 

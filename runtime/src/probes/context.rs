@@ -13,7 +13,7 @@ use planc_stdlib::{Entries, Value};
 use regex::Regex;
 
 use crate::event::Failure;
-use crate::process::Group;
+use crate::process::{Group, Stdout};
 use crate::stop::Stop;
 
 /// How many of a log's last lines are reported.
@@ -39,6 +39,8 @@ pub struct Context<'a> {
     pub secrets: Vec<String>,
     /// What later steps may read of the probe.
     pub result: Entries,
+    /// How much of its stdout is needed: all of it, if a template may read its result.
+    pub need: Stdout,
     /// Where the processes that outlive the probe are kept.
     pub leftovers: &'a Mutex<Vec<Group>>,
 }
@@ -57,6 +59,7 @@ impl<'a> Context<'a> {
             log: String::new(),
             secrets: Vec::new(),
             result: Entries::new(),
+            need: Stdout::Start,
             leftovers,
         }
     }
@@ -96,10 +99,12 @@ impl<'a> Context<'a> {
         command: &str,
         stop: &Stop,
     ) -> Result<String, Failure> {
-        let output = self.run_script(None, command, stop).map_err(|failure| {
-            let message = format!("the command for `{name}`: {}", failure.message);
-            Failure::new(message).because(failure.cause)
-        })?;
+        let output = self
+            .run_script(None, command, Stdout::Whole, stop)
+            .map_err(|failure| {
+                let message = format!("the command for `{name}`: {}", failure.message);
+                Failure::new(message).because(failure.cause)
+            })?;
         self.log.clear();
         Ok(output.trim_end().into())
     }

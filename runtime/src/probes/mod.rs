@@ -19,7 +19,7 @@ use planc_stdlib::{Entries, Value, cel};
 
 use crate::event::{Failure, Outcome, Status};
 use crate::lock;
-use crate::process::Group;
+use crate::process::{Group, Stdout};
 use crate::stop::Stop;
 use context::{Context, Environment};
 
@@ -192,6 +192,9 @@ impl<'a> ProbeScope<'a> {
             own_names(scheduling)
         };
         let mut context = self.context(scheduling, names, stop)?;
+        if self.results.is_some() || !probe.outputs.is_empty() {
+            context.need = Stdout::Whole;
+        }
         let verdict = context.run(probe, scheduling.retry.as_ref(), stop);
         self.record(scheduling, std::mem::take(&mut context.result));
 

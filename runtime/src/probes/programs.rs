@@ -29,6 +29,7 @@ impl Context<'_> {
         &mut self,
         interpreter: Option<&str>,
         script: &str,
+        need: Stdout,
         stop: &Stop,
     ) -> Result<String, Failure> {
         let interpreter = match interpreter {
@@ -39,15 +40,15 @@ impl Context<'_> {
         let file_name = interpreter.rsplit('/').next().unwrap_or_default();
         match file_name {
             "bash" | "dash" | "ksh" | "sh" | "zsh" => {
-                self.run_program(interpreter, &["-c", script], stop)
+                self.run_program(interpreter, &["-c", script], need, stop)
             }
-            "node" | "nodejs" => self.run_program(interpreter, &["-e", script], stop),
-            "cmd" => self.run_program(interpreter, &["/S", "/C", script], stop),
+            "node" | "nodejs" => self.run_program(interpreter, &["-e", script], need, stop),
+            "cmd" => self.run_program(interpreter, &["/S", "/C", script], need, stop),
             "pwsh" | "powershell" => {
                 let arguments = ["-NoProfile", "-NonInteractive", "-Command", "-"];
-                self.run_with_input(interpreter, &arguments, input_of(script)?, stop)
+                self.run_with_input(interpreter, &arguments, input_of(script)?, need, stop)
             }
-            _ => self.run_with_input(interpreter, &["-"], input_of(script)?, stop),
+            _ => self.run_with_input(interpreter, &["-"], input_of(script)?, need, stop),
         }
     }
 
@@ -56,9 +57,10 @@ impl Context<'_> {
         &mut self,
         name: &str,
         arguments: &[&str],
+        need: Stdout,
         stop: &Stop,
     ) -> Result<String, Failure> {
-        self.run_with_input(name, arguments, Stdio::null(), stop)
+        self.run_with_input(name, arguments, Stdio::null(), need, stop)
     }
 
     fn run_with_input(
@@ -66,6 +68,7 @@ impl Context<'_> {
         name: &str,
         arguments: &[&str],
         input: Stdio,
+        need: Stdout,
         stop: &Stop,
     ) -> Result<String, Failure> {
         let Some(program) = self.find_program(name) else {
@@ -79,7 +82,7 @@ impl Context<'_> {
             .env("PWD", &self.folder);
         let group = Group::spawn_reading(&mut command, input)
             .map_err(|error| Failure::new(format!("cannot run `{name}`: {error}")))?;
-        let finished = self.wait_for(group, stop)?;
+        let finished = self.wait_for(group, need, stop)?;
         self.record_output(&finished);
 
         let status = finished.status;
@@ -91,8 +94,8 @@ impl Context<'_> {
     }
 
     /// Waits for a program. Any process that it leaves behind runs on, for later probes.
-    fn wait_for(&mut self, mut group: Group, stop: &Stop) -> Result<Finished, Fault> {
-        match group.wait(Stdout::Start, stop) {
+    fn wait_for(&mut self, mut group: Group, need: Stdout, stop: &Stop) -> Result<Finished, Fault> {
+        match group.wait(need, stop) {
             Ok(finished) => {
                 if group.is_alive() {
                     lock(self.leftovers).push(group);

@@ -70,10 +70,19 @@ pub fn compile(step: Fields<'_>, name: &str, context: &Context<'_>) -> Option<Ca
     })
 }
 
+fn inherits_reader_of_results(context: &Context<'_>) -> bool {
+    let of_variables = context.environment.iter().map(|variable| &variable.value);
+    let mut fields = of_variables
+        .chain(&context.place.path)
+        .flat_map(Template::fields);
+    fields.any(|field| field.names.first().is_none_or(|root| root == "steps"))
+}
+
 fn probe(step: Fields<'_>, name: &str, step_type: &str, context: &Context<'_>) -> Option<Probe> {
-    // Any inherited template may read a result. The leaf's own set the flag as they are read.
-    let inherits_templates = !context.environment.is_empty() || context.place.path.is_some();
-    context.reads_results.set(inherits_templates);
+    // The leaf's own templates set the flag as they are read.
+    context
+        .reads_results
+        .set(inherits_reader_of_results(context));
 
     for key in ["tty", "interactive", "background"] {
         if step.bool(key) == Some(true) {
