@@ -74,9 +74,8 @@ fn may_quote_value(error: &Diagnostic) -> bool {
     match error.code {
         Code::Limit | Code::Unsupported | Code::UnknownFunction => false,
         // Without quotes in it, the message names only types.
-        Code::TypeMismatch if !error.message.contains('"') => false,
-        // A message that speaks of a sensitive value already leaves the value out.
-        _ => !error.message.contains("sensitive value"),
+        Code::TypeMismatch => error.message.contains('"'),
+        _ => true,
     }
 }
 
