@@ -14,7 +14,7 @@ use planc_syntax::yaml::Node;
 
 use super::local_path;
 use crate::context::Fields;
-use crate::context::host::resolve;
+use crate::context::host::{PathKind, resolve};
 use crate::context::options::{DatabaseOptions, EngineChoice, Options};
 use crate::context::session::Session;
 
@@ -137,7 +137,12 @@ impl<'a> Settings<'a> {
         self.file.check(DIRECTORY_KEYS).require("path");
         let written = self.file.string("path")?;
         let path = resolve(self.folder, &written.value);
-        session.accept(session.files.find(&path, Some(written.span)))?;
+        let kind = session.accept(session.files.find(&path, Some(written.span)))?;
+        if kind != PathKind::Folder {
+            let message = format!("`{}` is a file, not a directory", written.value);
+            session.report(Diagnostic::error(Code::InvalidValue, written.span, message));
+            return None;
+        }
         Some(ListedDirectory {
             path,
             format: self.parsed("format", parse_format).flatten(),
