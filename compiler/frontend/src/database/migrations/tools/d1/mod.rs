@@ -107,22 +107,31 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
 
 /// Matches the names of the migrations, from the directory.
 fn matcher(directory: &Directory<'_>) -> Result<GlobMatcher, Diagnostic> {
-    let refusal = |reason: &str| {
-        let folder = directory.quote(directory.folder());
-        let message = format!("the `migrations_pattern` for {folder} {reason}");
-        Diagnostic::error(Code::InvalidMigration, None, message)
-    };
     let pattern = match database_of(directory).and_then(|database| database.pattern) {
         None => "*.sql".to_owned(),
         Some(pattern) => match pattern.strip_prefix(directory.folder()) {
             Ok(inside) => inside.to_string_lossy().into_owned(),
-            Err(_) => return Err(refusal("must start with its `migrations_dir`")),
+            Err(_) => {
+                return Err(bad_pattern(
+                    directory,
+                    "must start with its `migrations_dir`",
+                ));
+            }
         },
     };
     match GlobBuilder::new(&pattern).literal_separator(true).build() {
         Ok(glob) => Ok(glob.compile_matcher()),
-        Err(error) => Err(refusal(&format!("cannot be read: {}", error.kind()))),
+        Err(error) => Err(bad_pattern(
+            directory,
+            &format!("cannot be read: {}", error.kind()),
+        )),
     }
+}
+
+fn bad_pattern(directory: &Directory<'_>, reason: &str) -> Diagnostic {
+    let folder = directory.quote(directory.folder());
+    let message = format!("the `migrations_pattern` for {folder} {reason}");
+    Diagnostic::error(Code::InvalidMigration, None, message)
 }
 
 /// One part of a path goes by the number at its start. Parts with none come last.

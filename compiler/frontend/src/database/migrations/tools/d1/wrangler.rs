@@ -18,10 +18,11 @@ use crate::project::within_repository;
 const CONFIGS: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 // Both patterns match strings too, so as to step over them.
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/"#).unwrap());
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/"#).expect("a valid pattern")
+});
 static TRAILING_COMMA: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|,(\s*[}\]])"#).unwrap());
+    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|,(\s*[}\]])"#).expect("a valid pattern"));
 
 /// An entry of `d1_databases`, with its paths resolved.
 pub struct Database {

@@ -38,7 +38,6 @@ pub const TOOL: Tool = Tool {
     sharing: Sharing::Nothing,
     enforces_foreign_keys: Some(false),
     version_table,
-
     ..Tool::USUAL
 };
 

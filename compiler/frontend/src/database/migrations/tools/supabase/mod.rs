@@ -31,7 +31,6 @@ pub const TOOL: Tool = Tool {
     reads_subfolders: true,
     sharing: Sharing::Nothing,
     version_table,
-
     ..Tool::USUAL
 };
 
@@ -92,8 +91,7 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
 
 fn split_name(name: &str) -> Option<(&str, &str)> {
     let (version, description) = name.strip_suffix(".sql")?.split_once('_')?;
-    let is_number = !version.is_empty() && version.bytes().all(|byte| byte.is_ascii_digit());
-    is_number.then_some((version, description))
+    version::is_number(version).then_some((version, description))
 }
 
 fn is_old_init(version: &str, description: &str) -> bool {
