@@ -120,12 +120,21 @@ fn run_in_transaction(
     end_transaction(connection, transaction, stop)
 }
 
-/// Runs one script's own checks, and then its own statements.
+/// Runs one script's own checks, then its own statements, and then its record.
 fn run_part(connection: &mut dyn Connection, script: &Script, stop: &Stop) -> Result<(), Failure> {
     for check in &script.checks {
         run_check(connection, check, stop)?;
     }
-    for batch in script.statements.chunk_by(|_, next| next.is_joined) {
+    run_statements(connection, &script.statements, stop)?;
+    run_statements(connection, &script.record, stop)
+}
+
+fn run_statements(
+    connection: &mut dyn Connection,
+    statements: &[Statement],
+    stop: &Stop,
+) -> Result<(), Failure> {
+    for batch in statements.chunk_by(|_, next| next.is_joined) {
         if let Err((index, fault)) = connection.execute_together(batch, stop) {
             return Err(fault.in_statement(&batch[index]));
         }

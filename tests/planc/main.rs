@@ -35,6 +35,7 @@ mod plans;
 mod private_server;
 mod processes;
 mod ptah;
+mod real_tools;
 mod reports;
 mod roles;
 mod schemas;

@@ -103,6 +103,9 @@ fn script(suite: &Suite, script: &Script) -> Vec<String> {
     for query in script.statements.chunk_by(|_, next| next.is_joined) {
         lines.push(format!("  {}", statements(query)));
     }
+    if !script.record.is_empty() {
+        lines.push(format!("  record: {}", statements(&script.record)));
+    }
     if script.members != Route::default() {
         lines.push(format!("  members: {}", route(suite, &script.members)));
     }

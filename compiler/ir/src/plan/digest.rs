@@ -42,6 +42,7 @@ fn of_script(script: &Script) -> Option<u64> {
         members_commit_alone,
         checks,
         statements,
+        record,
         obstacle,
         is_foreign,
     } = script;
@@ -55,6 +56,7 @@ fn of_script(script: &Script) -> Option<u64> {
         members_commit_alone,
         checks,
         statements,
+        record,
         obstacle,
         is_foreign,
     )))

@@ -25,6 +25,8 @@ pub struct Script {
     /// What must hold before the statements run.
     pub checks: Vec<Check>,
     pub statements: Vec<Statement>,
+    /// What its tool writes to the version table after the statements, in their transaction.
+    pub record: Vec<Statement>,
     /// Other scripts, which run after this one's statements and on its connection.
     pub members: Route,
     /// Each member has the transaction that it would have alone. Otherwise all share this script's.
@@ -90,6 +92,7 @@ impl Script {
             enforces_foreign_keys: None,
             checks: Vec::new(),
             statements,
+            record: Vec::new(),
             members: Route::default(),
             members_commit_alone: false,
             is_session_reset: false,
@@ -106,12 +109,13 @@ impl Script {
             .get_or_insert(Spanned::new(reason.into(), span));
     }
 
-    /// The script's checks and statements, without those of its members.
+    /// The script's checks, statements and record, without those of its members.
     pub fn own_statements(&self) -> impl Iterator<Item = &Statement> {
         self.checks
             .iter()
             .flat_map(|check| &check.queries)
             .chain(&self.statements)
+            .chain(&self.record)
     }
 }
 

@@ -162,8 +162,8 @@ fn add_version_table(
     migrations: &mut [Migration],
 ) -> Option<String> {
     let table = (tool.version_table)(directory)?;
-    if directory.conditions.keeps_records && table.is_named_in(directory, migrations) {
-        table.add_to(directory, migrations);
+    if directory.conditions.keeps_records && table.matters(directory, tool.recording, migrations) {
+        table.add_to(directory, tool.recording, migrations);
     }
     Some(table.name)
 }

@@ -1,15 +1,51 @@
 //! The table in which a tool records the migrations that it has applied.
 //!
-//! The table and its rows are made only where some SQL names it. Elsewhere they would cost a
-//! transaction for each migration, and turn up in every test that lists a database's tables.
+//! The table and its rows are made only where some SQL could tell that they are missing. Elsewhere
+//! they would cost time for each migration.
+
+use std::sync::LazyLock;
 
 use planc_ir::suite::{Script, ScriptKind};
-use planc_sql::text::{self, Cursor, Engine, quote_text};
+use planc_sql::text::{self, Cursor, Engine, Statement, quote_text};
 use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
+use regex::Regex;
 
 use super::Migration;
 use super::directory::Directory;
+use super::tools::Recording;
+
+/// SQL that lists or changes tables without naming them. It is sought in the whole text, so that
+/// routines and dynamic SQL count too.
+static REACHES_ALL_TABLES: LazyLock<Regex> = LazyLock::new(|| {
+    any_phrase(&[
+        "pg_(class|tables|indexes|sequences|namespace|attribute|constraint|index|stat_[a-z]+_tables)",
+        "information_schema",
+        "sqlite_(master|schema|sequence)",
+        "(pragma_)?table_list",
+        "all (tables|sequences)",
+        "tables in schema",
+        "(drop|alter) schema",
+        "(drop|reassign) owned",
+    ])
+});
+
+/// SQL after which a tool may not find its table, or may not write to it.
+static CHANGES_SESSION: LazyLock<Regex> = LazyLock::new(|| {
+    any_phrase(&[
+        "search_path",
+        "set ((local|session) )?(schema|role|session authorization)",
+        "set_config",
+        "(default_)?transaction_read_only",
+        "read only",
+    ])
+});
+
+/// Matches whole words in any letter case. A blank in a phrase stands for any white space.
+fn any_phrase(phrases: &[&str]) -> Regex {
+    let choices = phrases.join("|").replace(' ', r"\s+");
+    Regex::new(&format!(r"(?i-u)\b({choices})\b")).expect("the pattern is valid")
+}
 
 /// In `insert` and `delete`, `{version}`, `{description}` and `{file}` stand for a migration's, as
 /// string literals, and `{number}` for its place in the history, counted from 1. A tool adds
@@ -26,64 +62,103 @@ pub struct VersionTable {
 }
 
 impl VersionTable {
-    /// Whether a migration or a test could tell that the table is missing.
+    /// Whether a migration or a test names the table.
     pub fn is_named_in(&self, directory: &Directory<'_>, migrations: &[Migration]) -> bool {
         let name = self.name.to_ascii_lowercase();
-        let scripts = migrations
-            .iter()
-            .flat_map(|migration| migration.ups.iter().chain(&migration.downs));
-        let of_scripts = scripts
-            .flat_map(Script::own_statements)
-            .map(|statement| &*statement.sql);
         let of_tests = directory.conditions.tests.read(directory.session);
-        of_scripts
+        texts(migrations)
             .chain(of_tests)
             .any(|text| text.to_ascii_lowercase().contains(&name))
     }
 
-    /// Adds the scripts that make the table and keep its rows.
-    pub fn add_to(&self, directory: &Directory<'_>, migrations: &mut [Migration]) {
+    /// Whether anything could go otherwise for the table's being there.
+    pub fn matters(
+        &self,
+        directory: &Directory<'_>,
+        recording: Recording,
+        migrations: &[Migration],
+    ) -> bool {
+        self.is_named_in(directory, migrations)
+            || texts(migrations).any(|text| REACHES_ALL_TABLES.is_match(text))
+            || (recording != Recording::Apart && changes_session(directory, migrations))
+    }
+
+    /// Adds the SQL that makes the table and keeps its rows.
+    pub fn add_to(
+        &self,
+        directory: &Directory<'_>,
+        recording: Recording,
+        migrations: &mut [Migration],
+    ) {
+        let needs_shelter = recording == Recording::Apart && changes_session(directory, migrations);
         for (index, migration) in migrations.iter_mut().enumerate() {
             let span = migration.span;
-            let insert = fill(&self.insert, directory, migration, index + 1);
-            let delete = fill(&self.delete, directory, migration, index + 1);
+            let mut insert = fill(&self.insert, directory, migration, index + 1);
+            let mut delete = fill(&self.delete, directory, migration, index + 1);
+            if needs_shelter {
+                insert = apart_from_session(&insert);
+                delete = apart_from_session(&delete);
+            }
             if index == 0 || migration.is_checkpoint {
                 // The checker reads a baseline, and so learns the table's columns.
-                let create =
-                    self.script(directory, ScriptKind::Baseline, self.create.clone(), span);
-                migration.ups.insert(0, create);
+                let create = statements(directory, self.create.clone(), span);
+                migration
+                    .ups
+                    .insert(0, self.script(ScriptKind::Baseline, create, span));
             }
-            migration
-                .ups
-                .push(self.script(directory, ScriptKind::Bookkeeping, insert, span));
+            let insert = statements(directory, insert, span);
+            self.add_record(&mut migration.ups, recording, insert, span);
             if migration
                 .downs
                 .iter()
                 .any(|down| !down.statements.is_empty())
             {
-                migration
-                    .downs
-                    .push(self.script(directory, ScriptKind::Bookkeeping, delete, span));
+                let delete = statements(directory, delete, span);
+                self.add_record(&mut migration.downs, recording, delete, span);
             }
         }
     }
 
-    fn script(
+    fn add_record(
         &self,
-        directory: &Directory<'_>,
-        kind: ScriptKind,
-        sql: String,
+        scripts: &mut Vec<Script>,
+        recording: Recording,
+        record: Vec<Statement>,
         span: Span,
-    ) -> Script {
-        let sql = MappedText::computed(sql, span);
-        let statements = text::split_plain(&sql, directory.conditions.engine).statements;
-        Script::new(
-            format!("the records in `{}`", self.name),
-            kind,
-            span,
-            statements,
-        )
+    ) {
+        if recording == Recording::InTransaction
+            && let Some(last) = scripts.last_mut()
+            && last.kind == ScriptKind::Migration
+        {
+            last.record = record;
+        } else {
+            scripts.push(self.script(ScriptKind::Bookkeeping, record, span));
+        }
     }
+
+    fn script(&self, kind: ScriptKind, statements: Vec<Statement>, span: Span) -> Script {
+        let name = format!("the records in `{}`", self.name);
+        Script::new(name, kind, span, statements)
+    }
+}
+
+fn statements(directory: &Directory<'_>, sql: String, span: Span) -> Vec<Statement> {
+    let sql = MappedText::computed(sql, span);
+    text::split_plain(&sql, directory.conditions.engine).statements
+}
+
+/// The SQL of all ups and downs.
+fn texts(migrations: &[Migration]) -> impl Iterator<Item = &str> {
+    migrations
+        .iter()
+        .flat_map(|migration| migration.ups.iter().chain(&migration.downs))
+        .flat_map(Script::own_statements)
+        .map(|statement| &*statement.sql)
+}
+
+fn changes_session(directory: &Directory<'_>, migrations: &[Migration]) -> bool {
+    directory.conditions.engine == Engine::Postgres
+        && texts(migrations).any(|text| CHANGES_SESSION.is_match(text))
 }
 
 /// Replaces the placeholders in one pass, so that none is found in a migration's own name.
@@ -127,12 +202,32 @@ pub fn creates_table(sql: &str, name: &str, engine: Engine) -> bool {
 }
 
 /// Makes statements find the table where a new connection would, whatever `search_path` a
-/// migration has left. They must hold no `$$`.
+/// migration has left.
 pub fn on_default_path(statements: &str, engine: Engine) -> String {
     match engine {
         Engine::Sqlite => statements.into(),
-        Engine::Postgres => {
-            format!("DO $$ BEGIN SET LOCAL search_path TO DEFAULT; {statements}; END $$")
-        }
+        Engine::Postgres => with_defaults(&["search_path"], statements),
     }
+}
+
+/// Makes PostgreSQL statements run with the search path and the role of a new connection.
+pub fn apart_from_session(statements: &str) -> String {
+    with_defaults(&["search_path", "role"], statements)
+}
+
+/// The settings are put back afterwards, since later files may share the transaction.
+fn with_defaults(settings: &[&str], statements: &str) -> String {
+    let statements = statements.trim_end_matches(';');
+    if statements.is_empty() {
+        return String::new();
+    }
+    let mut save = String::new();
+    let mut reset = String::new();
+    let mut restore = String::new();
+    for name in settings {
+        save += &format!("left_{name} text := current_setting('{name}'); ");
+        reset += &format!("SET LOCAL {name} TO DEFAULT; ");
+        restore += &format!("PERFORM set_config('{name}', left_{name}, true); ");
+    }
+    format!("DO $planc$ DECLARE {save}BEGIN {reset}{statements}; {restore}END $planc$")
 }

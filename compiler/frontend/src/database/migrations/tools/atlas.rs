@@ -85,7 +85,7 @@ fn version_table(directory: &Directory<'_>) -> Option<VersionTable> {
     };
     let mut table = VERSION_TABLE.to_owned();
     let mut create = String::new();
-    if engine == Engine::Postgres && names_schema_of_revisions(directory) {
+    if engine == Engine::Postgres && has_schema_of_revisions(directory) {
         table = format!("{VERSION_TABLE}.{VERSION_TABLE}");
         create = format!("CREATE SCHEMA IF NOT EXISTS {VERSION_TABLE}; ");
     }
@@ -110,17 +110,23 @@ fn version_table(directory: &Directory<'_>) -> Option<VersionTable> {
     })
 }
 
-/// On PostgreSQL the table has a schema of its own name, unless the URL of the deployment names a
-/// schema. planc does not see that URL, so it goes by where the project's SQL looks for the table.
-fn names_schema_of_revisions(directory: &Directory<'_>) -> bool {
+/// On PostgreSQL the table has a schema of its own, unless Atlas's URL names a schema. SQL that
+/// names the table and never that schema shows that the URL does.
+fn has_schema_of_revisions(directory: &Directory<'_>) -> bool {
     let files = directory.top_files().filter(|file| file.is_sql());
     let of_files = files.map(|file| &**directory.peek(file));
     let of_tests = directory.conditions.tests.read(directory.session);
-    of_files.chain(of_tests).any(|sql: &str| {
+    let mut is_named_alone = false;
+    for sql in of_files.chain(of_tests) {
         let sql = sql.to_ascii_lowercase().replace(['"', '\\'], "");
-        sql.contains("atlas_schema_revisions.atlas_schema_revisions")
+        if sql.contains("atlas_schema_revisions.atlas_schema_revisions")
             || sql.contains("schema atlas_schema_revisions")
-    })
+        {
+            return true;
+        }
+        is_named_alone |= sql.contains(VERSION_TABLE);
+    }
+    !is_named_alone
 }
 
 fn read(directory: &Directory<'_>) -> Vec<Migration> {

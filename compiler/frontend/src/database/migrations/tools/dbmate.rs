@@ -1,13 +1,13 @@
 //! dbmate: pairs of blocks in one file, each of which goes to the driver whole.
 
-use planc_sql::text::Transaction;
+use planc_sql::text::{Engine, Transaction};
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::text::MappedText;
 
-use super::{Direction, Evidence, Sign, Tool};
+use super::{Direction, Evidence, Recording, Sign, Tool};
 use crate::database::migrations::directive::{is_blank_or_comment, lines};
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
-use crate::database::migrations::records::{VersionTable, on_default_path};
+use crate::database::migrations::records::VersionTable;
 use crate::database::migrations::{Migration, version};
 
 pub const TOOL: Tool = Tool {
@@ -22,21 +22,41 @@ pub const TOOL: Tool = Tool {
     marks_down_with_comment: true,
     enforces_foreign_keys: Some(false),
     version_table,
-
+    recording: Recording::InTransaction,
     ..Tool::USUAL
 };
 
 fn version_table(directory: &Directory<'_>) -> Option<VersionTable> {
     let engine = directory.conditions.engine;
-    let insert = "INSERT INTO schema_migrations (version) VALUES ({version})";
-    let delete = "DELETE FROM schema_migrations WHERE version = {version}";
+    let column = match engine {
+        Engine::Postgres => "varchar",
+        Engine::Sqlite => "varchar(128)",
+    };
+    let (insert, delete) = match engine {
+        Engine::Postgres => (
+            in_current_schema("INSERT INTO %I.schema_migrations (version) VALUES (%L)"),
+            in_current_schema("DELETE FROM %I.schema_migrations WHERE version = %L"),
+        ),
+        Engine::Sqlite => (
+            "INSERT INTO schema_migrations (version) VALUES ({version})".into(),
+            "DELETE FROM schema_migrations WHERE version = {version}".into(),
+        ),
+    };
     Some(VersionTable {
         name: "schema_migrations".into(),
-        create: "CREATE TABLE IF NOT EXISTS schema_migrations (version varchar(128) PRIMARY KEY)"
-            .into(),
-        insert: on_default_path(insert, engine),
-        delete: on_default_path(delete, engine),
+        create: format!(
+            "CREATE TABLE IF NOT EXISTS schema_migrations (version {column} PRIMARY KEY)"
+        ),
+        insert,
+        delete,
     })
+}
+
+/// dbmate asks for the current schema anew each time that it writes to its table. In `template`,
+/// `%I` is that schema and `%L` is the version.
+fn in_current_schema(template: &str) -> String {
+    let schema = "coalesce(current_schema(), 'public')";
+    format!("DO $$ BEGIN EXECUTE format('{template}', {schema}, {{version}}); END $$")
 }
 
 /// A line `-- migrate:up` or `-- migrate:down`. Its block lasts until the next such line.

@@ -6,7 +6,7 @@ use planc_ir::suite::Script;
 use planc_sql::text::{Engine, Transaction};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
-use super::{Direction, Evidence, Package, Sign, Tool};
+use super::{Direction, Evidence, Package, Recording, Sign, Tool};
 use crate::database::migrations::directory::{Directory, File};
 use crate::database::migrations::records::{VersionTable, creates_table, on_default_path};
 use crate::database::migrations::version::{Number, is_number};
@@ -28,7 +28,7 @@ pub const TOOL: Tool = Tool {
     files_in_atlas_sum,
     enforces_foreign_keys: Some(false),
     version_table,
-
+    recording: Recording::OnConnection,
     ..Tool::USUAL
 };
 

@@ -6,7 +6,7 @@ use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
 
-use super::{Direction, Evidence, Sign, Tool};
+use super::{Direction, Evidence, Recording, Sign, Tool};
 use crate::database::migrations::Migration;
 use crate::database::migrations::directive::{is_blank_or_comment, lines};
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
@@ -25,7 +25,7 @@ pub const TOOL: Tool = Tool {
     marks_down_with_comment: true,
     enforces_foreign_keys: Some(false),
     version_table,
-
+    recording: Recording::InTransaction,
     ..Tool::USUAL
 };
 

@@ -106,6 +106,7 @@ pub struct Tool {
     pub enforces_foreign_keys: Option<bool>,
     /// The table in which the tool records what it has applied.
     pub version_table: fn(&Directory<'_>) -> Option<VersionTable>,
+    pub recording: Recording,
 }
 
 impl Tool {
@@ -131,6 +132,7 @@ impl Tool {
         sharing: Sharing::Connection,
         enforces_foreign_keys: None,
         version_table: |_| None,
+        recording: Recording::Apart,
     };
 }
 
@@ -153,6 +155,17 @@ pub enum Sharing {
     Connection,
     /// All files run in one transaction.
     Transaction,
+}
+
+/// Where a tool writes a migration's row, which decides what of the file's session can hinder it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Recording {
+    /// Out of reach of the file's search path and role.
+    Apart,
+    /// On the file's connection, after the file.
+    OnConnection,
+    /// In the file's own transaction, where `SET LOCAL` still holds.
+    InTransaction,
 }
 
 impl PartialEq for Tool {

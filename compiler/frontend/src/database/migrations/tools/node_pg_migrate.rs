@@ -7,7 +7,7 @@ use planc_ir::suite::Script;
 use planc_sql::text::{Engine, Transaction};
 use regex::Regex;
 
-use super::{DuplicateVersions, Evidence, Package, Sharing, Sign, Tool};
+use super::{DuplicateVersions, Evidence, Package, Recording, Sharing, Sign, Tool};
 use crate::database::migrations::Migration;
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
 use crate::database::migrations::records::VersionTable;
@@ -31,6 +31,7 @@ pub const TOOL: Tool = Tool {
     only_engine: Some(Engine::Postgres),
     sharing: Sharing::Transaction,
     version_table,
+    recording: Recording::OnConnection,
     ..Tool::USUAL
 };
 

@@ -7,7 +7,7 @@ use planc_sql::text::{Engine, Statement, Transaction};
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::toml;
 
-use super::{DuplicateVersions, Evidence, Package, Sign, Tool};
+use super::{DuplicateVersions, Evidence, Package, Recording, Sign, Tool};
 use crate::context::host::{PathKind, file_name};
 use crate::context::session::Session;
 use crate::database::migrations::clue::{Clue, Language};
@@ -35,6 +35,7 @@ pub const TOOL: Tool = Tool {
     duplicate_versions: DuplicateVersions::Harmless,
     reads_subfolders: true,
     version_table,
+    recording: Recording::OnConnection,
     ..Tool::USUAL
 };
 

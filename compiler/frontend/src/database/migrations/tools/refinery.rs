@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use planc_sql::text::Transaction;
 use planc_syntax::toml;
 
-use super::{Package, Tool};
+use super::{Package, Recording, Tool};
 use crate::context::host::file_name;
 use crate::context::session::Session;
 use crate::database::migrations::Migration;
@@ -28,6 +28,7 @@ pub const TOOL: Tool = Tool {
     read,
     reads_subfolders: true,
     version_table,
+    recording: Recording::OnConnection,
     ..Tool::USUAL
 };
 

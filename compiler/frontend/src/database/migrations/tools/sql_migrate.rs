@@ -10,7 +10,7 @@ use planc_syntax::text::MappedText;
 use planc_syntax::yaml::{self, Node};
 
 use super::goose::ends_with_semicolon;
-use super::{Direction, DuplicateVersions, Evidence, Sign, Tool};
+use super::{Direction, DuplicateVersions, Evidence, Recording, Sign, Tool};
 use crate::context::host::{file_name, resolve};
 use crate::context::session::Session;
 use crate::database::migrations::Migration;
@@ -33,6 +33,7 @@ pub const TOOL: Tool = Tool {
     duplicate_versions: DuplicateVersions::Harmless,
     marks_down_with_comment: true,
     version_table,
+    recording: Recording::InTransaction,
     ..Tool::USUAL
 };
 

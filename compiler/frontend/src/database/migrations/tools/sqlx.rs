@@ -10,7 +10,7 @@ use planc_syntax::text::MappedText;
 use planc_syntax::toml;
 use planc_syntax::yaml::Node;
 
-use super::{Direction, Package, Tool};
+use super::{Direction, Package, Recording, Tool};
 use crate::context::host::{file_name, resolve};
 use crate::context::session::Session;
 use crate::database::migrations::Migration;
@@ -33,6 +33,7 @@ pub const TOOL: Tool = Tool {
     read,
     enforces_foreign_keys: Some(true),
     version_table,
+    recording: Recording::InTransaction,
     ..Tool::USUAL
 };
 

@@ -7,7 +7,7 @@ use planc_sql::text::{Engine, Transaction};
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::toml;
 
-use super::{Evidence, Package, Sign, Tool};
+use super::{Evidence, Package, Recording, Sign, Tool};
 use crate::context::Fields;
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
 use crate::database::migrations::records::VersionTable;
@@ -29,7 +29,7 @@ pub const TOOL: Tool = Tool {
     version_key,
     enforces_foreign_keys: Some(false),
     version_table,
-
+    recording: Recording::InTransaction,
     ..Tool::USUAL
 };
 

@@ -11,7 +11,7 @@ use planc_sql::text::{Engine, Transaction};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::text::MappedText;
 
-use super::{DuplicateVersions, Evidence, Sharing, Sign, Tool};
+use super::{DuplicateVersions, Evidence, Recording, Sharing, Sign, Tool};
 use crate::context::host::file_name;
 use crate::context::session::Session;
 use crate::database::migrations::clue::{Clue, Language};
@@ -38,6 +38,7 @@ pub const TOOL: Tool = Tool {
     duplicate_versions: DuplicateVersions::Harmless,
     sharing: Sharing::Transaction,
     version_table: table::version_table,
+    recording: Recording::OnConnection,
     ..Tool::USUAL
 };
 

@@ -1,0 +1,109 @@
+//! Deployments whose outcome is that of the real dbmate, Drizzle, node-pg-migrate or sqlx.
+
+use crate::support::{Project, postgres, project};
+
+const TO_LATEST: &str = r#"test "migrate" "a" {
+  migrate { to = "latest" }
+}"#;
+
+/// A project whose migrations are these files, numbered from 1, with one case that applies them.
+fn history(files: &[&str]) -> Project {
+    let project = project(&format!("//- a.test.hcl\n{TO_LATEST}"));
+    for (index, sql) in files.iter().enumerate() {
+        project.write(&format!("migrations/{}_m.sql", index + 1), sql);
+    }
+    project
+}
+
+fn dbmate(up: &str) -> String {
+    format!("-- migrate:up\n{up}\n-- migrate:down\n")
+}
+
+#[test]
+fn dbmate_records_a_file_in_the_schema_that_it_leaves_current() {
+    if !postgres::is_installed() {
+        return;
+    }
+    let missing = "\"app.schema_migrations\" does not exist";
+    for (setting, code, text) in [
+        ("SET search_path TO app, public;", 1, missing),
+        ("SET LOCAL search_path TO app, public;", 1, missing),
+        ("SET search_path TO public, app;", 0, "1 passed"),
+        ("SET search_path TO app; RESET search_path;", 0, "1 passed"),
+        (
+            "SELECT set_config('search_path', '', false);",
+            0,
+            "1 passed",
+        ),
+    ] {
+        history(&[&dbmate(&format!("CREATE SCHEMA app; {setting}"))])
+            .planc("run --engine postgres")
+            .expect(code, text);
+    }
+}
+
+#[test]
+fn sqlx_must_find_its_table_and_may_write_to_it() {
+    if !postgres::is_installed() {
+        return;
+    }
+    let missing = "\"_sqlx_migrations\" does not exist";
+    for (sql, code, text) in [
+        ("CREATE SCHEMA app; SET search_path TO app;", 1, missing),
+        ("SELECT set_config('search_path', '', true);", 1, missing),
+        (
+            "DROP SCHEMA public CASCADE; CREATE SCHEMA public;",
+            1,
+            missing,
+        ),
+        ("SET ROLE pg_monitor;", 1, "permission denied"),
+        (
+            "CREATE SCHEMA app; SET search_path TO app, public;",
+            0,
+            "1 passed",
+        ),
+    ] {
+        history(&[sql])
+            .planc("run --dir-format sqlx --engine postgres")
+            .expect(code, text);
+    }
+}
+
+#[test]
+fn a_migration_that_lists_tables_finds_the_version_table() {
+    let sql = "CREATE TABLE t (n int CHECK (n = 0));
+        INSERT INTO t SELECT count(*) FROM sqlite_master WHERE name LIKE '%sqlx%';";
+    let project = history(&[sql]);
+    project
+        .planc("run --dir-format sqlx --engine sqlite")
+        .expect(1, "CHECK constraint failed");
+    project
+        .planc("run --dir-format plain --engine sqlite")
+        .expect(0, "1 passed");
+}
+
+#[test]
+fn a_tool_that_records_apart_is_not_hindered_by_a_files_session() {
+    if !postgres::is_installed() {
+        return;
+    }
+    let sql = "DROP SCHEMA public CASCADE; CREATE SCHEMA app; SET search_path TO app;";
+    let project = history(&[sql, "CREATE TABLE t (a int); SET ROLE pg_monitor;"]);
+    for mode in ["file", "all"] {
+        project
+            .planc(&format!(
+                "run --dir-format atlas --engine postgres --tx-mode {mode}"
+            ))
+            .expect(0, "1 passed");
+    }
+}
+
+#[test]
+fn dbmates_version_has_no_limit_of_length_on_postgres() {
+    if postgres::is_installed() {
+        let insert = "INSERT INTO schema_migrations VALUES (repeat('1', 200));";
+        history(&[&dbmate(insert)])
+            .planc("run --engine postgres")
+            .expect(0, "1 passed");
+    }
+}
