@@ -102,6 +102,7 @@ fn dbmate_runs_its_ups_in_order() {
 CREATE TABLE t (a int);
 -- migrate:down
 DROP TABLE t;
+//- 2_b.sql
 -- migrate:up transaction:false
 INSERT INTO t VALUES (1);
 -- migrate:down

@@ -107,3 +107,18 @@ fn dbmates_version_has_no_limit_of_length_on_postgres() {
             .expect(0, "1 passed");
     }
 }
+
+#[test]
+fn dbmate_cannot_record_two_ups_of_one_file() {
+    let first = dbmate("CREATE TABLE t (a int);");
+    let second = dbmate("CREATE TABLE u (a int);");
+    let in_one_file = history(&[&format!("{first}{second}")]);
+    for command in ["check", "run"] {
+        let run = in_one_file.planc(command);
+        assert_ne!(run.code, 0, "{}", run.transcript());
+        run.expect(run.code, "fails the second time");
+    }
+    history(&[&first, &second])
+        .planc("run")
+        .expect(0, "1 passed");
+}

@@ -1,7 +1,8 @@
-//! dbmate: pairs of blocks in one file, each of which goes to the driver whole.
+//! dbmate: an up and a down in one file, each of which goes to the driver whole.
 
 use planc_sql::text::{Engine, Transaction};
 use planc_syntax::diagnostic::Diagnostic;
+use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
 
 use super::{Direction, Evidence, Recording, Sign, Tool};
@@ -111,6 +112,7 @@ fn read_migration(directory: &Directory<'_>, file: &File) -> Migration {
 
     let text = directory.read(file);
     let markers: Vec<Marker> = markers(text).collect();
+    let layout = check_layout(text, &markers);
     for (index, marker) in markers.iter().enumerate() {
         let end = markers
             .get(index + 1)
@@ -118,18 +120,30 @@ fn read_migration(directory: &Directory<'_>, file: &File) -> Migration {
         let mut script = directory.script(file, marker.transaction);
         script.statements = directory.one_query(&text.slice(marker.offset..end));
         match marker.direction {
-            Direction::Up => migration.ups.push(script),
+            Direction::Up => {
+                if !migration.ups.is_empty() && layout.is_ok() {
+                    let span = text.span_of(marker.offset..end);
+                    directory.reject(&mut script, second_up(span));
+                }
+                migration.ups.push(script);
+            }
             Direction::Down => migration.downs.push(script),
         }
     }
 
-    if let Err(error) = check_layout(text, &markers) {
+    if let Err(error) = layout {
         // The file may have no up to refuse, so an empty script goes first.
         let mut refused = directory.script(file, Transaction::None);
         directory.reject(&mut refused, error);
         migration.ups.insert(0, refused);
     }
     migration
+}
+
+fn second_up(span: Span) -> Diagnostic {
+    let message =
+        "dbmate records the version after each `-- migrate:up`, and fails the second time";
+    invalid_migration(span, message).help("move this block and its down to a file of their own")
 }
 
 /// The version is the digits at the start, whatever follows them.
