@@ -122,3 +122,30 @@ fn dbmate_cannot_record_two_ups_of_one_file() {
         .planc("run")
         .expect(0, "1 passed");
 }
+
+#[test]
+fn a_timeout_reaches_the_next_file() {
+    if !postgres::is_installed() {
+        return;
+    }
+    for (sql, name, code) in [
+        ("SET statement_timeout = '77s';", "statement_timeout", 1),
+        ("SET lock_timeout = '77s';", "lock_timeout", 1),
+        (
+            "DO $$ BEGIN SET lock_timeout = '77s'; END $$;",
+            "lock_timeout",
+            1,
+        ),
+        ("SET LOCAL lock_timeout = '77s';", "lock_timeout", 0),
+    ] {
+        let probe = format!("SELECT 1 / (current_setting('{name}') <> '77s')::int;");
+        let text = if code == 0 {
+            "1 passed"
+        } else {
+            "division by zero"
+        };
+        history(&[sql, &probe])
+            .planc("run --dir-format sqlx --engine postgres")
+            .expect(code, text);
+    }
+}

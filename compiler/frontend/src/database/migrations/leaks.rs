@@ -16,17 +16,8 @@ pub enum Leak {
     Names,
 }
 
-/// These end with their transaction, or change only how long something may take or what is logged.
-const HARMLESS: &[&str] = &[
-    "local",
-    "constraints",
-    "transaction",
-    "client_min_messages",
-    "lock_timeout",
-    "statement_timeout",
-    "maintenance_work_mem",
-    "work_mem",
-];
+/// What follows these after `SET` ends with its transaction.
+const ENDS_WITH_TRANSACTION: &[&str] = &["local", "constraints", "transaction"];
 
 const NAME_SETTINGS: &[&str] = &["search_path", "schema", "role", "authorization"];
 
@@ -48,6 +39,7 @@ const SETS_DEFAULTS: &[&str] = &["alter database", "alter role", "alter user"];
 const SIGNS_IN_CODE: &[&str] = &[
     "set_config",
     "search_path",
+    "_timeout",
     "set role",
     "set session",
     " temp ",
@@ -70,7 +62,7 @@ pub fn of(script: &Script, engine: Engine) -> Leak {
 
 fn of_statement(mut head: Cursor<'_>, sql: &str) -> Leak {
     if head.eat_any(&["set session", "set"]).is_some() {
-        return if head.is_at_any(HARMLESS) {
+        return if head.is_at_any(ENDS_WITH_TRANSACTION) {
             Leak::Nothing
         } else if head.is_at_any(NAME_SETTINGS) {
             Leak::Names
