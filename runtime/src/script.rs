@@ -1,6 +1,6 @@
 //! Applies scripts: migrations, schemas, plans and baselines.
 
-use planc_ir::suite::{Check, Quorum, Route, Script, ScriptId, Suite};
+use planc_ir::suite::{Check, Grouping, Quorum, Route, Script, ScriptId, Suite};
 use planc_sql::text::{Engine, Statement, Transaction};
 use planc_stdlib::rows::Rows;
 use planc_syntax::text::MappedText;
@@ -21,6 +21,52 @@ pub fn follow(
         apply(database, suite, id, stop)?;
     }
     Ok(())
+}
+
+/// Applies a route that is known only at run time, as one deployment.
+pub fn deploy(
+    database: &dyn Database,
+    suite: &Suite,
+    route: &Route,
+    grouping: Grouping,
+    stop: &Stop,
+) -> Result<(), Failure> {
+    let Some(first) = route.scripts().next() else {
+        return Ok(());
+    };
+    match grouping {
+        Grouping::Apart => follow(database, suite, route, stop),
+        Grouping::Connection => {
+            let mut connection = connect(database, &suite[first], stop)?;
+            for id in route.scripts() {
+                let alone = Route::through(id.0..id.0 + 1);
+                run_route(&mut *connection, suite, &alone, suite[id].transaction, stop)
+                    .map_err(|failure| blame(failure, &suite[id]).in_script(id))?;
+            }
+            Ok(())
+        }
+        Grouping::Transaction(transaction) => {
+            let mut connection = connect(database, &suite[first], stop)?;
+            run_route(&mut *connection, suite, route, transaction, stop)
+        }
+    }
+}
+
+/// Runs the scripts of a route and their members, all in one transaction.
+fn run_route(
+    connection: &mut dyn Connection,
+    suite: &Suite,
+    route: &Route,
+    transaction: Transaction,
+    stop: &Stop,
+) -> Result<(), Failure> {
+    let parts: Vec<&Script> = suite
+        .flatten(route)
+        .scripts()
+        .map(|id| &suite[id])
+        .collect();
+    refuse_obstacles(&parts)?;
+    run_in_transaction(connection, transaction, &parts, stop)
 }
 
 /// Applies a script on a new connection. A failure names the script, and is blamed on the whole

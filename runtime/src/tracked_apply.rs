@@ -19,7 +19,7 @@ pub fn run(
         None => Records::new(),
     };
     let (route, remark) = tracked.resolve(&mut records).map_err(Failure::new)?;
-    script::follow(database, suite, &route, stop)?;
+    script::deploy(database, suite, &route, tracked.grouping(), stop)?;
     Ok(remark)
 }
 

@@ -149,3 +149,48 @@ fn a_timeout_reaches_the_next_file() {
             .expect(code, text);
     }
 }
+
+#[test]
+fn under_db_url_the_files_share_their_tools_transaction() {
+    let Some(server) = postgres::Server::start() else {
+        return;
+    };
+    let project = history(&["CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (v e);"]);
+    let run = format!("run --dir-format node-pg-migrate --db-url {}", server.url());
+    project.planc(&run).expect(0, "1 passed");
+
+    project.write("migrations/2_m.sql", "ALTER TYPE e ADD VALUE 'b';");
+    project.write("migrations/3_m.sql", "INSERT INTO t VALUES ('b');");
+    project.planc(&run).expect(1, "unsafe use of new value");
+    project
+        .planc(&format!("{run} --tx-mode none"))
+        .expect(0, "1 passed");
+}
+
+#[test]
+fn under_db_url_a_search_path_reaches_the_next_file_and_not_plancs_records() {
+    let Some(server) = postgres::Server::start() else {
+        return;
+    };
+    let first = "CREATE SCHEMA app; SET search_path TO app; CREATE TABLE a (id int);";
+    history(&[first, "INSERT INTO a VALUES (1);"])
+        .planc(&format!(
+            "run --dir-format node-pg-migrate --db-url {}",
+            server.url()
+        ))
+        .expect(0, "1 passed");
+}
+
+#[test]
+fn under_db_url_the_files_share_their_tools_connection() {
+    let project = history(&[
+        "CREATE TEMP TABLE x (a int);",
+        "CREATE TABLE t AS SELECT * FROM x;",
+    ]);
+    project
+        .planc("run --dir-format sqlx --db-url sqlite://one.db")
+        .expect(0, "1 passed");
+    project
+        .planc("run --dir-format d1 --db-url sqlite://apart.db")
+        .expect(1, "no such table");
+}

@@ -216,8 +216,12 @@ impl<'a> Digests<'a> {
         let mut hasher = DefaultHasher::new();
         let table = match tracked {
             TrackedApply::Migrate { log, to } => {
-                let MigrationLog { table, entries } = &**log;
-                to.hash(&mut hasher);
+                let MigrationLog {
+                    table,
+                    entries,
+                    grouping,
+                } = &**log;
+                (to, grouping).hash(&mut hasher);
                 for entry in entries {
                     self.hash_log_entry(entry, &mut hasher)?;
                 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use planc_sql::text::Statement;
+use planc_sql::text::{Statement, Transaction};
 use serde::Serialize;
 
 use super::Route;
@@ -48,6 +48,18 @@ pub struct MigrationLog {
     pub table: RecordTable,
     /// The migrations, sorted by version.
     pub entries: Vec<MigrationLogEntry>,
+    pub grouping: Grouping,
+}
+
+/// How the scripts that one step applies run together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum Grouping {
+    /// Each has a connection of its own.
+    Apart,
+    /// They share a connection, and each has its own transaction.
+    Connection,
+    /// They all run in this one transaction.
+    Transaction(Transaction),
 }
 
 /// One migration. Its routes also write and delete its record.
@@ -67,6 +79,13 @@ impl TrackedApply {
             TrackedApply::Migrate { log, .. } => Some(&log.table),
             TrackedApply::Seed { files, .. } if files.is_empty() => None,
             TrackedApply::Seed { table, .. } => Some(table),
+        }
+    }
+
+    pub fn grouping(&self) -> Grouping {
+        match self {
+            TrackedApply::Migrate { log, .. } => log.grouping,
+            TrackedApply::Seed { .. } => Grouping::Apart,
         }
     }
 

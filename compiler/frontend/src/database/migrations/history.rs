@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use planc_ir::suite::{Deployment, Route, Script, ScriptId, ScriptKind, Suite};
+use planc_ir::suite::{Deployment, Grouping, Route, Script, ScriptId, ScriptKind, Suite};
 use planc_sql::analyze::journal::Revision;
 use planc_syntax::diagnostic::{Code, Diagnostic, closest};
 use planc_syntax::source::Span;
 
 use super::format::Format;
 use super::leaks::{self, Leak};
-use super::tools::Sharing;
+use super::tools::{Sharing, ptah};
 use super::version::split_name;
 use super::{Conditions, Migration};
 use crate::context::options::{Goal, TxMode};
@@ -318,6 +318,20 @@ impl History {
     /// The ordinary ups after `from`, up to and including `to`.
     fn ups_between(&self, from: Position, to: Position) -> Route {
         Route::through(self.entry(from).ups_end..self.entry(to).ups_end)
+    }
+
+    /// How the files of a deployment run together, where its route is known only at run time.
+    pub fn grouping(&self) -> Grouping {
+        match self.sharing {
+            Sharing::Transaction => Grouping::Transaction(self.format.tool.batch_transaction),
+            Sharing::Connection if !self.leaks.is_empty() => Grouping::Connection,
+            Sharing::Connection | Sharing::Nothing => Grouping::Apart,
+        }
+    }
+
+    /// Whether Ptah's records are those of the directory's own tool.
+    pub fn is_ptahs(&self) -> bool {
+        *self.format.tool == ptah::TOOL
     }
 
     /// The scripts that run a route as one deployment of its tool would.

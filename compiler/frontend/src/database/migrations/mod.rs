@@ -43,7 +43,7 @@ use tools::{DuplicateVersions, Sharing, Tool};
 pub use detection::is_migration;
 pub use directive::{Header, lines};
 pub use history::{History, Position, Version};
-pub use records::creates_table;
+pub use records::{apart_from_session, creates_table};
 pub use test_texts::TestTexts;
 pub use tools::atlas::transaction as atlas_transaction;
 pub use tools::supabase::starts_platform;

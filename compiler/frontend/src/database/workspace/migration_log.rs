@@ -15,7 +15,7 @@ use planc_syntax::text::MappedText;
 use sha2::{Digest, Sha256};
 
 use super::Workspace;
-use crate::database::migrations::{History, Version};
+use crate::database::migrations::{History, Version, apart_from_session};
 
 const MIGRATION_COLUMNS: &str = "version BIGINT PRIMARY KEY, \
     description TEXT NOT NULL, \
@@ -131,7 +131,7 @@ impl Workspace<'_> {
     ) -> (Action, String) {
         let settled = match (tracked, records) {
             (Err(error), _) => Err(error),
-            (Ok(tracked), Some(records)) if !self.migration_logs.are_touched => {
+            (Ok(tracked), Some(records)) if self.can_resolve_now(&tracked) => {
                 resolve_now(&tracked, records, span)
             }
             (Ok(tracked), _) => Ok((Action::TrackedApply(tracked), String::new())),
@@ -141,6 +141,11 @@ impl Workspace<'_> {
             self.session.report(error);
             (Action::Fail(reason), String::new())
         })
+    }
+
+    /// The scripts of a plain route run apart, so those that share something wait for the run.
+    fn can_resolve_now(&self, tracked: &TrackedApply) -> bool {
+        !self.migration_logs.are_touched && tracked.grouping() == Grouping::Apart
     }
 
     fn seed_table(&mut self, span: Span) -> Option<RecordTable> {
@@ -206,11 +211,15 @@ impl Workspace<'_> {
         let table = self.record_table(&name, MIGRATION_COLUMNS, "version", span)?;
         let mut drafts = Vec::new();
         for migration in history.versions() {
-            drafts.push(self.draft_entry(&migration, &name, span)?);
+            drafts.push(self.draft_entry(history, &migration, &name, span)?);
         }
         let entries = self.add_entries(drafts);
 
-        let log = Arc::new(MigrationLog { table, entries });
+        let log = Arc::new(MigrationLog {
+            table,
+            entries,
+            grouping: history.grouping(),
+        });
         self.migration_logs.migrations = Some(log.clone());
         Some(log)
     }
@@ -228,6 +237,7 @@ impl Workspace<'_> {
 
     fn draft_entry(
         &mut self,
+        history: &History,
         migration: &Version<'_>,
         table: &str,
         span: Span,
@@ -247,11 +257,16 @@ impl Workspace<'_> {
         let checksum = hex(&Sha256::digest(texts.concat()));
         let count = texts.len();
         let description = quote_text(&title_case(migration.description));
-        let insert = format!(
+        let mut insert = format!(
             "INSERT INTO {table} (version, description, applied_at, applied, total, checksum) \
              VALUES ({version}, {description}, CURRENT_TIMESTAMP, {count}, {count}, '{checksum}')"
         );
-        let delete = format!("DELETE FROM {table} WHERE version = {version}");
+        let mut delete = format!("DELETE FROM {table} WHERE version = {version}");
+        // Another tool never writes to this table, so its files may leave any session behind.
+        if !history.is_ptahs() && self.database()?.engine == Engine::Postgres {
+            insert = apart_from_session(&insert);
+            delete = apart_from_session(&delete);
+        }
         Some(DraftEntry {
             up: self.with_record(&migration.ups, insert),
             down: self.with_record(migration.downs, delete),
