@@ -194,3 +194,61 @@ fn under_db_url_the_files_share_their_tools_connection() {
         .planc("run --dir-format d1 --db-url sqlite://apart.db")
         .expect(1, "no such table");
 }
+
+/// A Drizzle project on SQLite. Each file comes with its `when`, and `|` in it is a breakpoint.
+fn drizzle(driver: &str, files: &[(u32, &str)]) -> Project {
+    let project = history(&[]);
+    let mut entries = Vec::new();
+    for (index, (when, sql)) in files.iter().enumerate() {
+        let tag = format!("{}_m", index + 1);
+        let sql = sql.replace('|', "--> statement-breakpoint\n");
+        project.write(&format!("migrations/{tag}.sql"), sql);
+        entries.push(serde_json::json!({"when": when, "tag": tag}));
+    }
+    let journal = serde_json::json!({"dialect": "sqlite", "entries": entries});
+    project.write("migrations/meta/_journal.json", journal.to_string());
+    let manifest = serde_json::json!({"dependencies": {driver: "*"}});
+    project.write("package.json", manifest.to_string());
+    project
+}
+
+#[test]
+fn libsql_has_foreign_keys_off() {
+    let sql = "CREATE TABLE p (id int PRIMARY KEY);|CREATE TABLE c (p int REFERENCES p);|\
+               INSERT INTO c VALUES (9);";
+    for run in ["run", "run --db-url sqlite://a.db"] {
+        drizzle("@libsql/client", &[(1, sql)])
+            .planc(run)
+            .expect(0, "1 passed");
+    }
+    drizzle("better-sqlite3", &[(1, sql)])
+        .planc("run")
+        .expect(1, "FOREIGN KEY constraint failed");
+}
+
+#[test]
+fn libsql_keeps_its_transaction() {
+    for sql in ["COMMIT;|CREATE TABLE u (a int);|BEGIN;", "ROLLBACK;|BEGIN;"] {
+        let run = drizzle("@libsql/client", &[(1, sql)]).planc("run");
+        assert_ne!(run.code, 0, "{}", run.transcript());
+        run.expect(run.code, "neither begin nor end");
+        drizzle("better-sqlite3", &[(1, sql)])
+            .planc("run")
+            .expect(0, "1 passed");
+    }
+    drizzle("@libsql/client", &[(1, "SAVEPOINT s;|ROLLBACK TO s;")])
+        .planc("run")
+        .expect(0, "1 passed");
+}
+
+#[test]
+fn libsql_runs_one_statement_of_a_piece() {
+    let first = "CREATE TABLE t (a int);\nCREATE TABLE u (a int);";
+    drizzle(
+        "@libsql/client",
+        &[(1, first), (2, "DROP TABLE t;|CREATE TABLE u (b int);")],
+    )
+    .planc("run")
+    .expect(0, "1 passed")
+    .expect(0, "skips a second statement");
+}

@@ -135,7 +135,10 @@ pub fn load(
     for migration in &mut migrations {
         for script in migration.ups.iter_mut().chain(&mut migration.downs) {
             script.is_session_reset = tool.sharing == Sharing::Nothing;
-            if conditions.engine == Engine::Sqlite && !conditions.has_url {
+            if conditions.engine == Engine::Sqlite
+                && !conditions.has_url
+                && script.enforces_foreign_keys.is_none()
+            {
                 script.enforces_foreign_keys = tool.enforces_foreign_keys;
             }
         }

@@ -307,6 +307,7 @@ impl Workspace<'_> {
         } else {
             Transaction::None
         };
+        wrapper.enforces_foreign_keys = first.enforces_foreign_keys;
         let record = self.bookkeeping(record_sql, wrapper.span)?;
         wrapper.members = scripts.clone().then(&self.suite.add_scripts([record]));
         Some(wrapper)

@@ -2,13 +2,14 @@
 //! [`journal`] lists them; since then each has a folder.
 
 mod journal;
+mod sqlite;
 mod table;
 
 use std::path::{Path, PathBuf};
 
 use planc_ir::suite::Script;
 use planc_sql::text::{Engine, Transaction};
-use planc_syntax::diagnostic::{Code, Diagnostic};
+use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::text::MappedText;
 
 use super::{DuplicateVersions, Evidence, Recording, Sharing, Sign, Tool};
@@ -87,7 +88,7 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
         directory.reject_directory(&mut migrations, error);
     }
     if directory.conditions.engine == Engine::Sqlite {
-        check_sqlite_pieces(directory, &mut migrations);
+        sqlite::follow_driver(directory, &mut migrations);
     }
     for file in directory.files() {
         if let Some(inner) = file.name.strip_suffix(JOURNAL)
@@ -172,32 +173,5 @@ fn check_layout(directory: &Directory<'_>) -> Result<(), Diagnostic> {
             Err(invalid_migration(directory.read(file).span(), message))
         }
         _ => Ok(()),
-    }
-}
-
-/// On SQLite each piece is prepared as one statement. What becomes of a second statement in it
-/// depends on the driver, and better-sqlite3 refuses it.
-fn check_sqlite_pieces(directory: &Directory<'_>, migrations: &mut [Migration]) {
-    let mut seconds = Vec::new();
-    for script in migrations.iter().flat_map(|migration| &migration.ups) {
-        let joined = script.statements.iter().filter(|one| one.is_joined);
-        seconds.extend(joined.map(|statement| statement.sql.span()));
-    }
-    let Some((&first, others)) = seconds.split_first() else {
-        return;
-    };
-    let help = match others.len() {
-        0 => format!("put `{BREAKPOINT}` before it"),
-        count => format!("put `{BREAKPOINT}` before it, and before {count} more like it"),
-    };
-    let depends_on = |package| directory.dependency("package.json", package).is_some();
-    if depends_on("better-sqlite3") && !depends_on("@libsql/client") {
-        let message = "better-sqlite3 refuses a second statement between two breakpoints";
-        directory.reject_directory(migrations, invalid_migration(first, message).help(help));
-    } else {
-        let message = "a SQLite driver may skip or refuse a second statement \
-                       between two breakpoints";
-        let warning = Diagnostic::warning(Code::InvalidMigration, first, message);
-        directory.session.report(warning.help(help));
     }
 }
