@@ -252,3 +252,30 @@ fn libsql_runs_one_statement_of_a_piece() {
     .expect(0, "1 passed")
     .expect(0, "skips a second statement");
 }
+
+#[test]
+fn drizzle_skips_an_older_entry_on_an_upgrade() {
+    let files = [
+        (20, "CREATE TABLE log (n int);"),
+        (10, "INSERT INTO log VALUES (1);"),
+        (20, "INSERT INTO log VALUES (10);"),
+        (21, "INSERT INTO log VALUES (100);"),
+    ];
+    let project = drizzle("better-sqlite3", &files);
+    project.write(
+        "a.test.hcl",
+        r#"test "migrate" "upgraded" {
+  migrate { to = "1" }
+  migrate { to = "4" }
+  assert { sql = "SELECT sum(n) = 100 FROM log" }
+}
+test "migrate" "fresh" {
+  migrate { to = "4" }
+  assert { sql = "SELECT sum(n) = 111 FROM log" }
+}"#,
+    );
+    project.planc("run").expect(0, "2 passed");
+    project
+        .planc("run --run upgraded --db-url sqlite://a.db")
+        .expect(0, "1 passed");
+}

@@ -245,10 +245,11 @@ impl<'a> Digests<'a> {
             version,
             checksum,
             is_checkpoint,
+            time,
             up,
             down,
         } = entry;
-        (version, checksum, is_checkpoint, self.route(up)?).hash(hasher);
+        (version, checksum, is_checkpoint, time, self.route(up)?).hash(hasher);
         if let Some(down) = down {
             self.route(down)?.hash(hasher);
         }

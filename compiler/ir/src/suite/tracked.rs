@@ -68,6 +68,8 @@ pub struct MigrationLogEntry {
     pub version: i64,
     pub checksum: String,
     pub is_checkpoint: bool,
+    /// Set if the migration is skipped unless this is after the time of all that are applied.
+    pub time: Option<i64>,
     pub up: Route,
     pub down: Option<Route>,
 }
@@ -192,8 +194,14 @@ impl MigrationLog {
             checkpoint = Some(latest);
             pending.push(latest);
         }
+        let newest = applied
+            .entries
+            .values()
+            .filter_map(|entry| entry.time)
+            .max();
         for entry in &self.entries {
-            if entry.is_checkpoint || entry.version > target {
+            let is_too_old = entry.time.is_some() && entry.time <= newest;
+            if entry.is_checkpoint || entry.version > target || is_too_old {
                 continue;
             }
             let is_in_checkpoint = checkpoint.is_some_and(|base| entry.version <= base.version);

@@ -53,6 +53,8 @@ pub struct Version<'h> {
     pub is_checkpoint: bool,
     pub ups: Route,
     pub downs: &'h Route,
+    /// Set if an upgrade skips the migration unless this is after the time of all that are applied.
+    pub time: Option<i64>,
 }
 
 /// A place in a history, given by the last migration applied.
@@ -75,6 +77,7 @@ struct Entry {
     checkpoint: Option<Checkpoint>,
     downs: Route,
     already_deployed: Route,
+    time: Option<i64>,
 }
 
 #[derive(Clone)]
@@ -219,6 +222,7 @@ impl History {
             is_checkpoint: checkpoint.is_some(),
             ups,
             downs: &entry.downs,
+            time: entry.time,
         }
     }
 
@@ -296,8 +300,24 @@ impl History {
             ));
         }
         let next = self.entry(Position(from.0 + 1));
-        let ups = self.ups_between(from, to);
+        let ups = self.pending_ups(from, to);
         Ok(next.already_deployed.clone().then(&ups))
+    }
+
+    /// The ups after `from` and up to `to`, without those that the tool takes for applied.
+    fn pending_ups(&self, from: Position, to: Position) -> Route {
+        if self.entry(from).time.is_none() {
+            return self.ups_between(from, to);
+        }
+        let applied = &self.entries[..=from.0];
+        let newest = applied.iter().filter_map(|entry| entry.time).max();
+        let mut route = Route::default();
+        for index in from.0 + 1..=to.0 {
+            if self.entries[index].time > newest {
+                route = route.then(&self.ups_between(Position(index - 1), Position(index)));
+            }
+        }
+        route
     }
 
     fn route_from_nothing(&self, to: Position) -> Route {
@@ -476,6 +496,7 @@ fn move_to_suite(mut migrations: Vec<Migration>, suite: &mut Suite) -> Vec<Entry
             checkpoint: last_checkpoint.clone(),
             downs,
             already_deployed: suite.add_scripts(migration.already_deployed),
+            time: migration.time,
         });
     }
     entries

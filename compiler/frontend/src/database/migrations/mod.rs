@@ -65,6 +65,8 @@ struct Migration {
     /// What a deployed database has had besides the earlier ups, by the time it is upgraded to this
     /// version. A deployment from nothing does not run these.
     already_deployed: Vec<Script>,
+    /// Set if an upgrade skips the migration unless this is after the time of all that are applied.
+    time: Option<i64>,
 }
 
 /// The settings with which a team deploys its migrations.

@@ -274,6 +274,7 @@ impl Workspace<'_> {
                 version,
                 checksum,
                 is_checkpoint: migration.is_checkpoint,
+                time: migration.time,
                 up: Route::default(),
                 down: None,
             },

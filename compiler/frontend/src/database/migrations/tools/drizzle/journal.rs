@@ -51,6 +51,7 @@ pub fn read(directory: &Directory<'_>, file: &File) -> Vec<Migration> {
         migration
             .record
             .push(("created_at", entry.when.to_string()));
+        migration.time = Some(entry.when);
         migrations.push(migration);
     }
     if let Some((first, others)) = missing.split_first() {
