@@ -125,16 +125,38 @@ fn fault(directory: &Directory<'_>, file: &File) -> Option<&'static str> {
     None
 }
 
-/// Files go by the time in their names, and then by the rest without regard to case or
-/// punctuation.
-fn order(name: &str) -> (Number, String) {
+/// A part of a name, as `localeCompare` sees it when it sorts numerically.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum NamePart {
+    Number(Number),
+    Letter(char),
+}
+
+/// Files go by the time in their names, and then by the rest. There a run of digits is one number,
+/// punctuation does not count, and letter case decides only ties.
+fn order(name: &str) -> (Number, Vec<NamePart>, Vec<bool>) {
     let digits = version::leading_digits(name);
     let time = match epoch_milliseconds(digits) {
         Some(milliseconds) => Number::new(&milliseconds.to_string()),
         None => Number::new(digits),
     };
-    let rest = name[digits.len()..].replace(|c: char| !c.is_alphanumeric(), "");
-    (time, rest.to_lowercase())
+    let mut parts = Vec::new();
+    let mut capitals = Vec::new();
+    let mut rest = &name[digits.len()..];
+    while let Some(first) = rest.chars().next() {
+        let number = version::leading_digits(rest);
+        if !number.is_empty() {
+            parts.push(NamePart::Number(Number::new(number)));
+            rest = &rest[number.len()..];
+            continue;
+        }
+        if first.is_alphanumeric() {
+            parts.extend(first.to_lowercase().map(NamePart::Letter));
+            capitals.push(first.is_uppercase());
+        }
+        rest = &rest[first.len_utf8()..];
+    }
+    (time, parts, capitals)
 }
 
 /// Reads `YYYYMMDDhhmmssSSS`, which sorts among the names that count milliseconds from 1970.
