@@ -279,3 +279,33 @@ test "migrate" "fresh" {
         .planc("run --run upgraded --db-url sqlite://a.db")
         .expect(0, "1 passed");
 }
+
+#[test]
+fn sqlx_refuses_other_sql_from_0_9_1() {
+    let lock = |version| format!("[[package]]\nname = \"sqlx\"\nversion = \"{version}\"\n");
+    let opt_out = "[migrate]\nunrecognized-sql-files = \"warn\"\n".to_owned();
+    for (requirement, file, contents, is_refused) in [
+        ("0.9", "README", String::new(), true),
+        ("0.9", "Cargo.lock", lock("0.9.1"), true),
+        ("0.9", "Cargo.lock", lock("0.9.0"), false),
+        ("0.9", "sqlx.toml", opt_out, false),
+        ("=0.9.0", "README", String::new(), false),
+        ("0.8", "README", String::new(), false),
+    ] {
+        let project = history(&["CREATE TABLE t (a int);"]);
+        project.write("migrations/schema.sql", "CREATE TABLE t (a int);");
+        project.write(
+            "Cargo.toml",
+            format!("[dependencies]\nsqlx = \"{requirement}\"\n"),
+        );
+        project.write(file, contents);
+        let check = project.planc("check");
+        assert_eq!(check.code != 0, is_refused, "{}", check.transcript());
+        let text = if is_refused {
+            "sqlx refuses"
+        } else {
+            "sqlx never runs"
+        };
+        check.expect(check.code, text);
+    }
+}

@@ -13,21 +13,6 @@ use super::{Migration, version};
 /// ASCII's blank and punctuation, in the order of JavaScript's `localeCompare`.
 const PUNCTUATION: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
 
-/// The major and minor number of a package's release.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release(pub u32, pub u32);
-
-impl Release {
-    /// The lowest release that a requirement such as `^7.4.1` allows, if it names one.
-    pub fn lowest(requirement: &str) -> Option<Release> {
-        let numbers = requirement.trim_start_matches(['^', '~', '>', '=', 'v', ' ']);
-        let mut parts = numbers.split('.');
-        let major = parts.next()?.parse().ok()?;
-        let minor = parts.next().and_then(|part| part.parse().ok());
-        Some(Release(major, minor.unwrap_or(0)))
-    }
-}
-
 /// What the project's `package.json` requires of a package. pnpm's catalogs are looked up.
 pub fn requirement(directory: &Directory<'_>, package: &str) -> Option<String> {
     let written = directory.dependency("package.json", package)?.version;

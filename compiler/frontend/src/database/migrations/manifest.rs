@@ -12,6 +12,21 @@ use crate::project::within_repository;
 const CARGO_TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
 const NPM_TABLES: [&str; 2] = ["dependencies", "devDependencies"];
 
+/// The major and minor number of a package's release.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub u32, pub u32);
+
+impl Release {
+    /// The lowest release that a requirement such as `^7.4.1` allows, if it names one.
+    pub fn lowest(requirement: &str) -> Option<Release> {
+        let numbers = requirement.trim_start_matches(['^', '~', '>', '=', 'v', ' ']);
+        let mut parts = numbers.split('.');
+        let major = parts.next()?.parse().ok()?;
+        let minor = parts.next().and_then(|part| part.parse().ok());
+        Some(Release(major, minor.unwrap_or(0)))
+    }
+}
+
 pub struct Dependency {
     pub manifest: PathBuf,
     /// As it is written, such as `^0.31.2`. Empty if the manifest gives none.

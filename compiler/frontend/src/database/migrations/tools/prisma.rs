@@ -12,7 +12,8 @@ use crate::context::host::{PathKind, file_name};
 use crate::context::session::Session;
 use crate::database::migrations::clue::{Clue, Language};
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
-use crate::database::migrations::javascript::{self, Release, migration_folder};
+use crate::database::migrations::javascript::{self, migration_folder};
+use crate::database::migrations::manifest::Release;
 use crate::database::migrations::records::VersionTable;
 use crate::database::migrations::{Migration, version};
 

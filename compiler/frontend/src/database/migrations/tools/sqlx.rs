@@ -17,6 +17,7 @@ use crate::database::migrations::Migration;
 use crate::database::migrations::clue::Clue;
 use crate::database::migrations::directive::{line_span, lines};
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
+use crate::database::migrations::manifest::Release;
 use crate::database::migrations::records::VersionTable;
 use crate::database::migrations::table_name::{TableName, identifier};
 
@@ -47,6 +48,8 @@ struct Config {
     table: Option<String>,
     /// The schemas that the tool creates before the first migration.
     schemas: Vec<String>,
+    /// `unrecognized-sql-files` lets other SQL lie among the migrations.
+    allows_other_sql: bool,
 }
 
 impl Config {
@@ -55,11 +58,13 @@ impl Config {
         let migrate = document.get("migrate")?;
         let folder = migrate.get("migrations-dir").and_then(string);
         let schemas = migrate.get("create-schemas").and_then(Node::items);
+        let on_other_sql = migrate.get("unrecognized-sql-files").and_then(string);
         Some(Config {
             path: path.to_owned(),
             folder: resolve(path.parent()?, folder.as_deref().unwrap_or("migrations")),
             table: migrate.get("table-name").and_then(string),
             schemas: schemas.into_iter().flatten().filter_map(string).collect(),
+            allows_other_sql: matches!(on_other_sql.as_deref(), Some("warn" | "ignore")),
         })
     }
 
@@ -166,6 +171,11 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
     let mut mistakes = Vec::new();
     for file in directory.top_files() {
         let Some(name) = Name::parse(file) else {
+            if file.is_sql() && refuses_other_sql(directory) {
+                let message = "sqlx refuses a `.sql` file that is not named `<number>_<name>.sql`";
+                let help = "move it, or set `unrecognized-sql-files = \"ignore\"` in `sqlx.toml`";
+                mistakes.push(invalid_migration(directory.read(file).span(), message).help(help));
+            }
             continue;
         };
         match (name.number(), name.direction) {
@@ -213,12 +223,46 @@ fn release_without_opt_out(directory: &Directory<'_>) -> Option<u32> {
         Engine::Postgres => 8,
         Engine::Sqlite => 9,
     };
-    let version = directory.dependency("Cargo.toml", "sqlx")?.version;
-    let rest = version
-        .trim_start_matches(['^', '~', '='])
-        .strip_prefix("0.")?;
-    let release: u32 = rest.split('.').next()?.parse().ok()?;
-    (release < first_with_opt_out).then_some(release)
+    let requirement = directory.dependency("Cargo.toml", "sqlx")?.version;
+    let Release(major, minor) = Release::lowest(&requirement)?;
+    (major == 0 && minor < first_with_opt_out).then_some(minor)
+}
+
+/// sqlx refuses such a file from 0.9.1 on, unless its config says otherwise.
+fn refuses_other_sql(directory: &Directory<'_>) -> bool {
+    const FIRST_TO_REFUSE: Release = Release(0, 9);
+    if Config::of(directory).is_some_and(|config| config.allows_other_sql) {
+        return false;
+    }
+    let Some(dependency) = directory.dependency("Cargo.toml", "sqlx") else {
+        return false;
+    };
+    if Release::lowest(&dependency.version) < Some(FIRST_TO_REFUSE) {
+        return false;
+    }
+    // With no lock, Cargo takes the newest release that the requirement allows.
+    let is_held_back = dependency.version.replace(' ', "").starts_with("=0.9.0")
+        || locked_versions(directory)
+            .iter()
+            .any(|version| version.starts_with("0.9.0"));
+    !is_held_back
+}
+
+/// The releases of sqlx in the project's `Cargo.lock`, whose mistakes are Cargo's to report.
+fn locked_versions(directory: &Directory<'_>) -> Vec<String> {
+    let mut versions = Vec::new();
+    if let Some(path) = directory.nearest("Cargo.lock")
+        && let Ok(text) = directory.session.files.read(&path, None)
+        && let Ok(lock) = toml::parse(&text)
+        && let Some(packages) = lock.get("package").and_then(Node::items)
+    {
+        for package in packages {
+            if package.get("name").and_then(string).as_deref() == Some("sqlx") {
+                versions.extend(package.get("version").and_then(string));
+            }
+        }
+    }
+    versions
 }
 
 fn script(directory: &Directory<'_>, file: &File, too_old: Option<u32>) -> Script {

@@ -17,7 +17,8 @@ use crate::context::host::file_name;
 use crate::context::session::Session;
 use crate::database::migrations::clue::{Clue, Language};
 use crate::database::migrations::directory::{Directory, File, invalid_migration};
-use crate::database::migrations::javascript::{self, Release, migration_folder};
+use crate::database::migrations::javascript::{self, migration_folder};
+use crate::database::migrations::manifest::Release;
 use crate::database::migrations::{Migration, version};
 use journal::JOURNAL;
 
