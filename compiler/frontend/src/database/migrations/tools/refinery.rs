@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use planc_sql::text::Transaction;
+use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::toml;
 
 use super::{Package, Recording, Tool};
@@ -45,17 +46,38 @@ fn locate(_: &Session<'_>, file: &Path) -> Vec<PathBuf> {
 }
 
 fn recognize(directory: &Directory<'_>) -> Option<Clue> {
-    if file_name(directory.folder()) != DEFAULT_FOLDER {
-        return None;
-    }
-    let path = directory.folder().with_file_name(CONFIG);
-    let text = directory.session.files.read(&path, None).ok()?;
-    let document = toml::parse(&text).ok()?;
-    let engine = document.get("main")?.get("db_type")?.text()?;
+    let path = config_of(directory)?;
+    // A broken config still shows whose directory this is, and `read` reports it.
+    let language = match engine_in(directory.session, &path) {
+        Ok(engine) => Language::of_engine(&engine),
+        Err(_) => None,
+    };
     Some(Clue {
         reason: directory.quote(&path),
-        language: Language::of_engine(engine),
+        language,
     })
+}
+
+/// The config beside the directory, if that is the tool's default one.
+fn config_of(directory: &Directory<'_>) -> Option<PathBuf> {
+    let path = directory.folder().with_file_name(CONFIG);
+    let is_default = file_name(directory.folder()) == DEFAULT_FOLDER;
+    (is_default && directory.session.host.kind(&path).is_some()).then_some(path)
+}
+
+fn engine_in(session: &Session<'_>, config: &Path) -> Result<String, Diagnostic> {
+    let text = session.files.read(config, None)?;
+    let document = toml::parse(&text)?;
+    match document
+        .get("main")
+        .and_then(|main| main.get("db_type")?.text())
+    {
+        Some(engine) => Ok(engine.to_string()),
+        None => Err(invalid_migration(
+            text.span(),
+            "refinery needs `db_type` in the table `[main]`",
+        )),
+    }
 }
 
 /// The rows have 0 for a checksum.
@@ -117,6 +139,11 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
         migrations.push(migration);
     }
     migrations.sort_by_cached_key(|migration| Number::new(&migration.version));
+    if let Some(config) = config_of(directory)
+        && let Err(mistake) = engine_in(directory.session, &config)
+    {
+        mistakes.push(mistake);
+    }
     directory.reject_all(&mut migrations, mistakes);
     migrations
 }

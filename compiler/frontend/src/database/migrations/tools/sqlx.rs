@@ -29,7 +29,7 @@ pub const TOOL: Tool = Tool {
     packages: &[Package {
         manifest: "Cargo.toml",
         name: "sqlx",
-        takes: |file| Name::parse(file).is_some_and(|name| name.number().is_some()),
+        takes: is_numbered,
     }],
     read,
     enforces_foreign_keys: Some(true),
@@ -39,6 +39,7 @@ pub const TOOL: Tool = Tool {
 };
 
 const CONFIG: &str = "sqlx.toml";
+const DEFAULT_FOLDER: &str = "migrations";
 const NO_TRANSACTION: &str = "-- no-transaction";
 
 /// The table `[migrate]` of `sqlx.toml`.
@@ -53,26 +54,76 @@ struct Config {
 }
 
 impl Config {
-    fn read(session: &Session<'_>, path: &Path) -> Option<Config> {
-        let document = toml::parse(&session.files.read(path, None).ok()?).ok()?;
-        let migrate = document.get("migrate")?;
-        let folder = migrate.get("migrations-dir").and_then(string);
-        let schemas = migrate.get("create-schemas").and_then(Node::items);
-        let on_other_sql = migrate.get("unrecognized-sql-files").and_then(string);
-        Some(Config {
+    /// `None` if the file says nothing of migrations.
+    fn read(session: &Session<'_>, path: &Path) -> Result<Option<Config>, Diagnostic> {
+        let document = toml::parse(&session.files.read(path, None)?)?;
+        let Some(migrate) = document.get("migrate") else {
+            return Ok(None);
+        };
+        if migrate.entries().is_none() {
+            return Err(invalid_migration(migrate.span, "`migrate` must be a table"));
+        }
+        let folder = setting(migrate, "migrations-dir")?;
+        let allows_other_sql = match migrate.get("unrecognized-sql-files") {
+            Some(value) => allows_other_sql(value)?,
+            None => false,
+        };
+        let beside = path.parent().unwrap_or(path);
+        Ok(Some(Config {
             path: path.to_owned(),
-            folder: resolve(path.parent()?, folder.as_deref().unwrap_or("migrations")),
-            table: migrate.get("table-name").and_then(string),
-            schemas: schemas.into_iter().flatten().filter_map(string).collect(),
-            allows_other_sql: matches!(on_other_sql.as_deref(), Some("warn" | "ignore")),
-        })
+            folder: resolve(beside, folder.as_deref().unwrap_or(DEFAULT_FOLDER)),
+            table: setting(migrate, "table-name")?,
+            schemas: schemas(migrate)?,
+            allows_other_sql,
+        }))
     }
 
-    /// The config that points to the directory, if one does.
+    /// The config that points to the directory, if one does. [`read`] reports a broken one.
     fn of(directory: &Directory<'_>) -> Option<Config> {
-        let config = Config::read(directory.session, &directory.nearest(CONFIG)?)?;
+        let config = Config::read(directory.session, &directory.nearest(CONFIG)?).ok()??;
         (config.folder == directory.folder()).then_some(config)
     }
+}
+
+fn setting(migrate: &Node, key: &str) -> Result<Option<String>, Diagnostic> {
+    let Some(value) = migrate.get(key) else {
+        return Ok(None);
+    };
+    match string(value) {
+        Some(text) => Ok(Some(text)),
+        None => Err(invalid_migration(
+            value.span,
+            format!("`{key}` must be a string"),
+        )),
+    }
+}
+
+fn schemas(migrate: &Node) -> Result<Vec<String>, Diagnostic> {
+    let Some(value) = migrate.get("create-schemas") else {
+        return Ok(Vec::new());
+    };
+    value
+        .items()
+        .and_then(|items| items.iter().map(string).collect())
+        .ok_or_else(|| invalid_migration(value.span, "`create-schemas` must be a list of strings"))
+}
+
+fn allows_other_sql(value: &Node) -> Result<bool, Diagnostic> {
+    match string(value).as_deref() {
+        Some("error") => Ok(false),
+        Some("warn" | "ignore") => Ok(true),
+        _ => {
+            let message = "`unrecognized-sql-files` must be `error`, `warn` or `ignore`";
+            Err(invalid_migration(value.span, message))
+        }
+    }
+}
+
+/// The nearest config and its mistake, if it has one.
+fn broken_config(directory: &Directory<'_>) -> Option<(PathBuf, Diagnostic)> {
+    let path = directory.nearest(CONFIG)?;
+    let mistake = Config::read(directory.session, &path).err()?;
+    Some((path, mistake))
 }
 
 fn string(node: &Node) -> Option<String> {
@@ -81,7 +132,7 @@ fn string(node: &Node) -> Option<String> {
 
 fn locate(session: &Session<'_>, file: &Path) -> Vec<PathBuf> {
     if file_name(file) == CONFIG
-        && let Some(config) = Config::read(session, file)
+        && let Ok(Some(config)) = Config::read(session, file)
     {
         return vec![config.folder];
     }
@@ -89,10 +140,14 @@ fn locate(session: &Session<'_>, file: &Path) -> Vec<PathBuf> {
 }
 
 fn recognize(directory: &Directory<'_>) -> Option<Clue> {
-    let config = Config::of(directory)?;
+    let path = match broken_config(directory) {
+        // Where a broken config points is unknown, so it claims what might be its directory.
+        Some((path, _)) if directory.top_files().any(is_numbered) => path,
+        _ => Config::of(directory)?.path,
+    };
     let dependency = directory.dependency("Cargo.toml", "sqlx");
     Some(Clue {
-        reason: directory.quote(&config.path),
+        reason: directory.quote(&path),
         language: dependency.and_then(|dependency| dependency.language()),
     })
 }
@@ -165,6 +220,10 @@ impl<'a> Name<'a> {
     }
 }
 
+fn is_numbered(file: &File) -> bool {
+    Name::parse(file).is_some_and(|name| name.number().is_some())
+}
+
 fn read(directory: &Directory<'_>) -> Vec<Migration> {
     let mut ups = Vec::new();
     let mut downs: BTreeMap<i64, Vec<&File>> = BTreeMap::new();
@@ -198,6 +257,9 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
             migration.downs.push(script(directory, down, too_old));
         }
         migrations.push(migration);
+    }
+    if let Some((_, mistake)) = broken_config(directory) {
+        mistakes.push(mistake);
     }
     directory.reject_all(&mut migrations, mistakes);
     if let Some(first) = migrations.first_mut() {
