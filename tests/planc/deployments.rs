@@ -152,3 +152,37 @@ test "migrate" "m" {{
         assert_eq!(report["directories"][0]["format"], of_migrations);
     }
 }
+
+#[test]
+fn a_migration_in_a_deep_folder_runs() {
+    let project = project(
+        "//- migrations/V1__a.sql
+CREATE TABLE t (a int NOT NULL);
+//- migrations/a/b/c/d/e/f/g/h/i/j/V2__b.sql
+INSERT INTO t SELECT max(a) FROM t;
+",
+    );
+    project
+        .planc("audit --engine sqlite --run up$")
+        .expect(1, "NOT NULL constraint failed");
+}
+
+#[test]
+fn a_directory_that_cannot_be_listed_is_an_error() {
+    let project = project(
+        "//- sound/1_a.sql
+CREATE TABLE t (a int);
+//- looped/1_a.sql
+CREATE TABLE t (a int);
+",
+    );
+    project
+        .planc("check")
+        .expect(0, "looped: 1 plain migration");
+    std::os::unix::fs::symlink(".", project.path("looped/again")).unwrap();
+    for command in ["check", "audit"] {
+        let run = project.planc(command);
+        assert_ne!(run.code, 0, "{}", run.transcript());
+        run.expect(run.code, "`looped` has folders 32 deep");
+    }
+}

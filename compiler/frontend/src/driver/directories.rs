@@ -181,7 +181,7 @@ fn judge(
         if listed.is_skipped {
             return Some(Err(format!("skipped by `{}`", settings::FILE)));
         }
-        return Survey::of(session, folder).map(Ok);
+        return Some(Ok(Survey::of(session, folder)));
     }
     let relative = folder.strip_prefix(root).unwrap_or(folder);
     let words = relative.to_string_lossy().to_ascii_lowercase();
@@ -189,7 +189,7 @@ fn judge(
     if is_test_data(relative) {
         return is_named_for_migrations.then(|| Err("test data".into()));
     }
-    let survey = Survey::of(session, folder)?;
+    let survey = Survey::of(session, folder);
     if survey.is_only_numbered && folder != root {
         let name = file_name(folder).to_ascii_lowercase();
         if NOT_MIGRATIONS.iter().any(|word| name.contains(word)) {

@@ -120,6 +120,6 @@ fn stated_by_directory(session: &Session<'_>, project: &Project, suite: &Suite) 
     );
     match project.surveyed.get(&directory) {
         Some(surveyed) => surveyed.stated_engine,
-        None => Survey::of(session, &directory)?.stated_engine(),
+        None => Survey::of(session, &directory).stated_engine(),
     }
 }

@@ -18,8 +18,8 @@ use crate::context::options::TxMode;
 use crate::context::session::Session;
 use crate::project::within_repository;
 
-/// How deep to look for files. There has to be a limit, because links may form a loop.
-const MAX_DEPTH: usize = 8;
+/// Folders this deep are an error. There has to be a limit, because links may form a loop.
+const MAX_DEPTH: usize = 32;
 
 /// A migration directory, as a tool's reader sees it.
 ///
@@ -415,6 +415,11 @@ fn list_files(
         depth: 0,
     }];
     while let Some(folder) = pending.pop() {
+        if folder.depth == MAX_DEPTH {
+            let message = format!("`{}` has folders {MAX_DEPTH} deep", session.display(root));
+            let help = "look for a link that leads back to a folder above it";
+            return Err(Diagnostic::error(Code::InvalidValue, named_at, message).help(help));
+        }
         let paths = session
             .host
             .list(&folder.path)
@@ -423,7 +428,7 @@ fn list_files(
             let name = format!("{}{}", folder.prefix, file_name(&path));
             if session.host.kind(&path) != Some(PathKind::Folder) {
                 files.push(File::new(name));
-            } else if !file_name(&path).starts_with('.') && folder.depth < MAX_DEPTH {
+            } else if !file_name(&path).starts_with('.') {
                 pending.push(PendingFolder {
                     path,
                     prefix: name + "/",

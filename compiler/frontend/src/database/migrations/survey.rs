@@ -9,7 +9,7 @@ use planc_sql::text::{self, Cursor, Engine, Statement, tokens};
 use super::clue::Language;
 use super::directory::{Directory, File};
 use super::format::Format;
-use super::tools::{TOOLS, atlas};
+use super::tools::{TOOLS, atlas, plain};
 use super::{Conditions, detection};
 use crate::context::host::file_name;
 use crate::context::session::Session;
@@ -51,18 +51,33 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Whatever is wrong with the files is left for [`load`](super::load) to report.
-    pub fn of(session: &Session<'_>, folder: &Path) -> Option<Survey> {
+    /// Whatever is wrong with the folder or its files is left for [`load`](super::load) to report.
+    pub fn of(session: &Session<'_>, folder: &Path) -> Survey {
         let variables = BTreeMap::new();
         let conditions = Conditions::new(Engine::Sqlite, &variables);
         let (survey, mistakes) = session.diagnostics.capture(|| {
-            let directory = Directory::open(session, folder, None, &conditions)?;
-            Some(survey(&directory))
+            match Directory::open(session, folder, None, &conditions) {
+                Some(directory) => survey(&directory),
+                None => Survey::of_unlisted_folder(),
+            }
         });
-        Some(Survey {
+        Survey {
             has_mistakes: !mistakes.is_empty(),
-            ..survey?
-        })
+            ..survey
+        }
+    }
+
+    /// Nothing shows that a folder which cannot be listed holds no migrations.
+    fn of_unlisted_folder() -> Survey {
+        Survey {
+            format: Format { tool: &plain::TOOL },
+            reason: String::new(),
+            has_mistakes: true,
+            stated: None,
+            apparent_engine: None,
+            starts_a_schema: false,
+            is_only_numbered: false,
+        }
     }
 
     /// What the later stages need not find out again. `None` if the look met mistakes, since those
