@@ -12,7 +12,8 @@ use super::style::{DIM, count, inline, paint};
 /// So many of the directories that are passed over for one reason are named, unless `--verbose`.
 const NAMES_SHOWN: usize = 3;
 
-/// A directory in a JSON report. One that is passed over has no format, engine or count.
+/// A directory in a JSON report. One that is passed over is not read, so its format and
+/// engine are null and it counts no migrations.
 #[derive(Serialize)]
 pub struct Entry {
     path: String,
@@ -21,12 +22,9 @@ pub struct Entry {
     /// Why it is passed over.
     #[serde(skip_serializing_if = "Option::is_none")]
     skipped: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     engine: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    migrations: Option<usize>,
+    migrations: usize,
 }
 
 pub fn entries(suite: &Suite) -> Vec<Entry> {
@@ -39,7 +37,7 @@ pub fn entries(suite: &Suite) -> Vec<Entry> {
             skipped: None,
             format: Some(directory.format.to_lowercase()),
             engine: Some(suite[directory.target].engine().flag()),
-            migrations: Some(directory.versions.len()),
+            migrations: directory.versions.len(),
         });
     }
     for directory in &suite.passed_over {
@@ -50,7 +48,7 @@ pub fn entries(suite: &Suite) -> Vec<Entry> {
             skipped: Some(redact(&directory.reason)),
             format: None,
             engine: None,
-            migrations: None,
+            migrations: 0,
         });
     }
     entries

@@ -106,6 +106,9 @@ CREATE TABLE a (id int);
         project
             .planc(&format!("{command} --report json"))
             .expect(0, r#""passed_over": true"#)
+            .expect(0, r#""format": null"#)
+            .expect(0, r#""engine": null"#)
+            .expect(0, r#""migrations": 0"#)
             .expect(0, r#""skipped": "migrations for MySQL""#);
         project
             .planc(&format!("{command} db"))
