@@ -309,3 +309,25 @@ fn sqlx_refuses_other_sql_from_0_9_1() {
         check.expect(check.code, text);
     }
 }
+
+#[test]
+fn a_broken_config_fails_its_own_directory_only() {
+    let project = project(
+        "//- a/sqlx.toml
+[migrate
+//- a/migrations/1_t.sql
+CREATE TABLE t (a int);
+//- b/refinery.toml
+[main
+//- b/migrations/V1__t.sql
+CREATE TABLE t (a int);
+//- c/migrations/1_t.sql
+CREATE TABLE t (a int);
+",
+    );
+    project
+        .planc("audit")
+        .expect(1, "invalid TOML")
+        .expect(1, "2 failed")
+        .expect(1, "1 passed");
+}

@@ -142,7 +142,7 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
     if let Some(config) = config_of(directory)
         && let Err(mistake) = engine_in(directory.session, &config)
     {
-        mistakes.push(mistake);
+        mistakes.push(mistake.confined());
     }
     directory.reject_all(&mut migrations, mistakes);
     migrations

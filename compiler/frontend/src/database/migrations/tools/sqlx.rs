@@ -259,7 +259,7 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
         migrations.push(migration);
     }
     if let Some((_, mistake)) = broken_config(directory) {
-        mistakes.push(mistake);
+        mistakes.push(mistake.confined());
     }
     directory.reject_all(&mut migrations, mistakes);
     if let Some(first) = migrations.first_mut() {
