@@ -331,3 +331,15 @@ CREATE TABLE t (a int);
         .expect(1, "2 failed")
         .expect(1, "1 passed");
 }
+
+#[test]
+fn under_db_url_an_order_that_is_not_numeric_is_refused() {
+    let project = history(&[&dbmate("SELECT 1;"), &dbmate("SELECT 2;")]);
+    project
+        .planc("run --db-url sqlite://a.db")
+        .expect(0, "1 passed");
+    project.write("migrations/10_m.sql", dbmate("SELECT 10;"));
+    project
+        .planc("run --db-url sqlite://b.db")
+        .expect(2, "dbmate applies these in another");
+}

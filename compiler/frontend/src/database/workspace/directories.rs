@@ -254,7 +254,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Some of the project's cases keep records of their own, in a table that a tool may use too.
-    fn has_tracked_migrations(&self) -> bool {
+    pub(super) fn has_tracked_migrations(&self) -> bool {
         self.project
             .files
             .iter()

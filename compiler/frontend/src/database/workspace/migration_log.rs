@@ -213,6 +213,16 @@ impl Workspace<'_> {
         for migration in history.versions() {
             drafts.push(self.draft_entry(history, &migration, &name, span)?);
         }
+        // The log goes by numbers, as Ptah does. Other cases expect the order of the tool.
+        let is_in_order = drafts.is_sorted_by_key(|draft| draft.entry.version);
+        if !is_in_order && !self.has_tracked_migrations() {
+            let message = format!(
+                "`--db-url` applies migrations in the order of their numbers, \
+                 and {} applies these in another",
+                history.format.name()
+            );
+            return self.refuse(Code::Unsupported, Some(span), &message);
+        }
         let entries = self.add_entries(drafts);
 
         let log = Arc::new(MigrationLog {
