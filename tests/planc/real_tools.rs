@@ -88,7 +88,12 @@ fn a_tool_that_records_apart_is_not_hindered_by_a_files_session() {
         return;
     }
     let sql = "DROP SCHEMA public CASCADE; CREATE SCHEMA app; SET search_path TO app;";
-    let project = history(&[sql, "CREATE TABLE t (a int); SET ROLE pg_monitor;"]);
+    let project = history(&[
+        sql,
+        "CREATE TABLE t (a int); SET ROLE pg_monitor;",
+        "SELECT 1 / (current_user = 'pg_monitor')::int; SET SESSION AUTHORIZATION pg_monitor;",
+        "SELECT 1 / (session_user = 'pg_monitor')::int;",
+    ]);
     for mode in ["file", "all"] {
         project
             .planc(&format!(

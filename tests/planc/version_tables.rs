@@ -202,3 +202,19 @@ CREATE TRIGGER guard BEFORE INSERT ON __diesel_schema_migrations EXECUTE FUNCTIO
             .expect(1, "guarded");
     }
 }
+
+#[test]
+fn a_table_that_no_sql_names_is_no_drift() {
+    if !postgres::is_installed() {
+        return;
+    }
+    let sql = "CREATE TABLE t (a int); GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC;";
+    let project = project(&format!(
+        "//- migrations/1_a.sql\n{sql}\n//- schema.sql\n{sql}"
+    ));
+    for format in ["atlas", "sqlx", "node-pg-migrate", "tern"] {
+        project
+            .planc(&format!("audit --engine postgres --dir-format {format}"))
+            .expect(0, "2 passed");
+    }
+}

@@ -51,7 +51,7 @@ fn any_phrase(phrases: &[&str]) -> Regex {
 /// string literals, and `{number}` for its place in the history, counted from 1. A tool adds
 /// its own in [`Migration::record`].
 pub struct VersionTable {
-    /// Without its schema.
+    /// Without its schema, unless it would then be found in too much other SQL.
     pub name: String,
     /// Makes the table, and its schema, unless they are there.
     pub create: String,
@@ -78,8 +78,18 @@ impl VersionTable {
         recording: Recording,
         migrations: &[Migration],
     ) -> bool {
-        self.is_named_in(directory, migrations)
-            || texts(migrations).any(|text| REACHES_ALL_TABLES.is_match(text))
+        if self.is_named_in(directory, migrations) {
+            return true;
+        }
+        // Comparisons and fingerprints leave out only a table that is known by its bare name.
+        if self.name.contains('.') {
+            return false;
+        }
+        let reaches_all_tables = scripts(migrations)
+            .filter(|script| script.kind == ScriptKind::Migration)
+            .flat_map(Script::own_statements)
+            .any(|statement| REACHES_ALL_TABLES.is_match(&statement.sql));
+        reaches_all_tables
             || (recording != Recording::Apart && changes_session(directory, migrations))
     }
 
@@ -126,7 +136,8 @@ impl VersionTable {
         record: Vec<Statement>,
         span: Span,
     ) {
-        if recording == Recording::InTransaction
+        // A row that is written apart is sheltered, and goes with its file only to save a connection.
+        if recording != Recording::OnConnection
             && let Some(last) = scripts.last_mut()
             && last.kind == ScriptKind::Migration
         {
@@ -147,11 +158,15 @@ fn statements(directory: &Directory<'_>, sql: String, span: Span) -> Vec<Stateme
     text::split_plain(&sql, directory.conditions.engine).statements
 }
 
-/// The SQL of all ups and downs.
-fn texts(migrations: &[Migration]) -> impl Iterator<Item = &str> {
+fn scripts(migrations: &[Migration]) -> impl Iterator<Item = &Script> {
     migrations
         .iter()
         .flat_map(|migration| migration.ups.iter().chain(&migration.downs))
+}
+
+/// The SQL of all ups and downs.
+fn texts(migrations: &[Migration]) -> impl Iterator<Item = &str> {
+    scripts(migrations)
         .flat_map(Script::own_statements)
         .map(|statement| &*statement.sql)
 }
@@ -212,7 +227,10 @@ pub fn on_default_path(statements: &str, engine: Engine) -> String {
 
 /// Makes PostgreSQL statements run with the search path and the role of a new connection.
 pub fn apart_from_session(statements: &str) -> String {
-    with_defaults(&["search_path", "role"], statements)
+    with_defaults(
+        &["search_path", "session_authorization", "role"],
+        statements,
+    )
 }
 
 /// The settings are put back afterwards, since later files may share the transaction.
