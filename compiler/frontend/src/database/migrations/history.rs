@@ -44,6 +44,8 @@ pub struct History {
     pub foreign_warning: Option<Diagnostic>,
     /// The name of the tool's own table, whether or not the migrations make it.
     pub version_table: Option<String>,
+    /// The tool's table is made, though no SQL names it.
+    pub has_unnamed_table: bool,
 }
 
 /// One migration on its own.
@@ -129,6 +131,7 @@ impl History {
             reason: String::new(),
             foreign_warning: None,
             version_table: None,
+            has_unnamed_table: false,
         }
     }
 

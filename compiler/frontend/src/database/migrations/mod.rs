@@ -133,7 +133,15 @@ pub fn load(
         sum::verify(&directory, tool);
     }
     report_duplicate_versions(session, tool, &mut migrations);
-    let version_table = add_version_table(&directory, tool, &mut migrations);
+    let version_table = (tool.version_table)(&directory);
+    let mut has_unnamed_table = false;
+    if let Some(table) = &version_table
+        && conditions.keeps_records
+        && table.matters(&directory, tool.recording, &migrations)
+    {
+        has_unnamed_table = !table.is_named_in(&directory, &migrations);
+        table.add_to(&directory, tool.recording, &mut migrations);
+    }
     for migration in &mut migrations {
         for script in migration.ups.iter_mut().chain(&mut migration.downs) {
             script.is_session_reset = tool.sharing == Sharing::Nothing;
@@ -156,21 +164,9 @@ pub fn load(
     history.ignored = ignored;
     history.foreign_warning = directory.foreign_warning();
     history.reason = clue.reason;
-    history.version_table = version_table;
+    history.version_table = version_table.map(|table| table.name);
+    history.has_unnamed_table = has_unnamed_table;
     Some(history)
-}
-
-/// Has the migrations keep the tool's records, if anything could tell. Gives the table's name.
-fn add_version_table(
-    directory: &Directory<'_>,
-    tool: &Tool,
-    migrations: &mut [Migration],
-) -> Option<String> {
-    let table = (tool.version_table)(directory)?;
-    if directory.conditions.keeps_records && table.matters(directory, tool.recording, migrations) {
-        table.add_to(directory, tool.recording, migrations);
-    }
-    Some(table.name)
 }
 
 /// The tool that the user named, or else the one that the files look like.

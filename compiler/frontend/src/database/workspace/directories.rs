@@ -163,11 +163,12 @@ impl<'a> Workspace<'a> {
     }
 
     /// The migration directory at a location, where only its schema is wanted. If the migrations
-    /// make the tool's version table themselves, it is part of that schema as they write it.
+    /// make the tool's version table themselves, it is part of that schema as they write it. If
+    /// no SQL names the table, it is no part of the schema.
     pub fn directory_as_schema(&mut self, location: &Location) -> Option<Rc<History>> {
         let history = self.directory_beside_others(location)?;
         let engine = self.database()?.engine;
-        if !self.makes_version_table(&history, engine) {
+        if !history.has_unnamed_table && !self.makes_version_table(&history, engine) {
             return Some(history);
         }
         let folder = self.folder_at(location)?;
