@@ -2,7 +2,7 @@
 
 use planc_ir::suite::{Case, DatabaseStep, Suite};
 use planc_sql::parse::evidence::written_for;
-use planc_sql::text::Engine;
+use planc_sql::text::{Cursor, Engine, Statement, tokens};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
 use crate::context::host::resolve;
@@ -29,6 +29,7 @@ pub fn tell(session: &Session<'_>, options: &Options, project: &Project) -> Opti
     if project.engine.is_some() && options.database.migrations_dir.is_none() {
         return project.engine;
     }
+    let mut by_schemas = None;
     for witness in [Witness::SchemaAndMigrations, Witness::Tests] {
         let (suite, errors) = read_as(Engine::Sqlite, witness, session, options, project);
         if !suite.assumes_engine || errors.iter().any(|error| error.code == Code::Limit) {
@@ -58,8 +59,36 @@ pub fn tell(session: &Session<'_>, options: &Options, project: &Project) -> Opti
         if let Some(engine) = written_for(of_scripts.chain(of_steps)) {
             return Some(engine);
         }
+        let mut statements = suite
+            .scripts
+            .iter()
+            .flat_map(|script| script.own_statements());
+        if statements.any(needs_schemas) {
+            by_schemas = Some(Engine::Postgres);
+        }
     }
-    None
+    by_schemas
+}
+
+/// Whether a statement reads PostgreSQL's catalogs, or makes a table in a schema that SQLite lacks.
+/// This is the weakest sign, since an `ATTACH` anywhere in the project can give SQLite any schema.
+fn needs_schemas(statement: &Statement) -> bool {
+    if !statement.sql.contains('.') {
+        return false;
+    }
+    let all: Vec<_> = tokens(&statement.sql, Engine::Sqlite).collect();
+    let mut cursor = Cursor::new(&all, Engine::Sqlite);
+    if cursor.has("information_schema .") || cursor.has("pg_catalog .") {
+        return true;
+    }
+    if !cursor.eat("create table") {
+        return false;
+    }
+    cursor.eat("if not exists");
+    match &cursor.dotted()[..] {
+        [schema, _table] => !["main", "temp"].contains(&schema.name.as_str()),
+        _ => false,
+    }
 }
 
 /// Compiles part of a project for one engine, whatever the command has chosen of it. Gives its
