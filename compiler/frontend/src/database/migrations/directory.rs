@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use planc_ir::suite::{Script, ScriptKind};
 use planc_sql::text::{Split, Statement, Transaction, split_query, tokens};
 use planc_stdlib::Value;
-use planc_syntax::diagnostic::{Code, Diagnostic};
+use planc_syntax::diagnostic::{Code, Diagnostic, join_names};
 use planc_syntax::eval::template_of;
 use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
@@ -362,31 +362,58 @@ impl<'a> Directory<'a> {
         }
     }
 
-    /// Warns of each SQL file that the tool did not take, and gives their names.
+    /// Gives one warning for all the SQL files that the tool did not take, and gives their names.
     pub fn warn_of_ignored_files(&self, tool: &Tool) -> Vec<String> {
         let mut ignored = Vec::new();
         for file in self.files() {
             let looks_like_sql = file.name.to_ascii_lowercase().ends_with(".sql");
-            if !looks_like_sql || file.is_used.get() {
-                continue;
+            if looks_like_sql && !file.is_used.get() {
+                ignored.push(file.name.clone());
             }
-            let path = self.folder.join(&file.name);
-            let text = match self.session.files.read(&path, None) {
-                Ok(text) => text,
-                Err(_) => self.empty_source(&path),
-            };
-            let (message, whose) = if *tool == plain::TOOL {
-                (format!("`{}` is not run as a migration", file.name), "the")
+        }
+        let mut together = Vec::new();
+        for name in &ignored {
+            // A comment that allows the warning speaks only for its own file.
+            if self.text_of_ignored(name).contains("planc:allow") {
+                let own = self.ignored_warning(tool, std::slice::from_ref(name));
+                self.session.report(own);
             } else {
-                (format!("{} never runs `{}`", tool.name, file.name), "its")
-            };
-            let warning = Diagnostic::warning(Code::IgnoredFile, text.span(), message)
-                .label("this file")
-                .help(format!("{whose} migrations are named {}", tool.file_naming));
-            self.session.report(warning);
-            ignored.push(file.name.clone());
+                together.push(name.clone());
+            }
+        }
+        if !together.is_empty() {
+            self.session.report(self.ignored_warning(tool, &together));
         }
         ignored
+    }
+
+    /// It is no mistake if a file that never runs cannot be read.
+    fn text_of_ignored(&self, name: &str) -> MappedText {
+        let path = self.folder.join(name);
+        match self.session.files.read(&path, None) {
+            Ok(text) => text,
+            Err(_) => self.empty_source(&path),
+        }
+    }
+
+    /// The warning is placed at the first of the `names`.
+    fn ignored_warning(&self, tool: &Tool, names: &[String]) -> Diagnostic {
+        let text = self.text_of_ignored(&names[0]);
+        let is_plain = *tool == plain::TOOL;
+        let listed = join_names(names, "and");
+        let message = match names {
+            [_] if is_plain => format!("{listed} is not run as a migration"),
+            _ if is_plain => format!("{listed} are not run as migrations"),
+            _ => format!("{} never runs {listed}", tool.name),
+        };
+        let label = match names.len() - 1 {
+            0 => "this file".to_owned(),
+            more => format!("this file, and {more} more"),
+        };
+        let whose = if is_plain { "the" } else { "its" };
+        Diagnostic::warning(Code::IgnoredFile, text.span(), message)
+            .label(label)
+            .help(format!("{whose} migrations are named {}", tool.file_naming))
     }
 }
 
