@@ -2,6 +2,7 @@
 //! of `atlas.hcl` or a live database. Each source ends as scripts that make the schema.
 
 mod composite;
+mod dump;
 mod files;
 mod imports;
 mod search;

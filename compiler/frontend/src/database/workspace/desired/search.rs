@@ -5,6 +5,7 @@ use std::path::Path;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
 
+use super::dump;
 use super::files::GoFiles;
 use crate::context::host::{PathKind, file_name};
 use crate::database::workspace::{Location, Workspace};
@@ -55,10 +56,19 @@ pub fn find(workspace: &Workspace<'_>, needed_at: Option<Span>) -> Option<Vec<Lo
 /// `schema.sql` and `schema.hcl`, or else the annotated Go files in `models/`. Ptah's own commands
 /// look in `models/` first.
 fn conventional(workspace: &Workspace<'_>) -> Vec<Location> {
-    let files: Vec<Location> = CONVENTIONAL_FILES
-        .iter()
-        .filter_map(|name| workspace.convention(name))
-        .collect();
+    let mut files = Vec::new();
+    for name in CONVENTIONAL_FILES {
+        let Some(file) = workspace.convention(name) else {
+            continue;
+        };
+        if workspace.has_history()
+            && let Some(warning) = dump::unordered(workspace.session, &file.path)
+        {
+            workspace.session.report(warning);
+        } else {
+            files.push(file);
+        }
+    }
     let may_be_models = files.is_empty() || workspace.options.database.prefers_models;
     if let Some(models) = workspace.convention("models")
         && may_be_models
