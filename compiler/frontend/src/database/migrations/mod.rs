@@ -166,6 +166,12 @@ pub fn load(
     history.reason = clue.reason;
     history.version_table = version_table.map(|table| table.name);
     history.has_unnamed_table = has_unnamed_table;
+    if *tool == tools::plain::TOOL
+        && let Some(name) = &version_table
+    {
+        history.reason += &format!(", with the table `{name}` that its program creates");
+    }
+    history.version_table = version_table;
     Some(history)
 }
 
@@ -212,10 +218,17 @@ fn report_duplicate_versions(session: &Session<'_>, tool: &Tool, migrations: &mu
         let key = (tool.version_key)(&migration.version);
         if let Some(earlier) = seen.insert(key, migration.span) {
             let message = format!("two migrations have version {}", migration.version);
-            let error = Diagnostic::error(Code::DuplicateVersion, migration.span, &message)
-                .label("this one")
-                .related(earlier, "and this one");
-            session.report(error);
+            let mut diagnostic =
+                Diagnostic::error(Code::DuplicateVersion, migration.span, &message)
+                    .label("this one")
+                    .related(earlier, "and this one");
+            if tool.duplicate_versions == DuplicateVersions::Doubtful {
+                diagnostic = diagnostic.into_warning().help(
+                    "planc runs both, in the order of their names; \
+                     a runner that records only numbers would skip one",
+                );
+            }
+            session.report(diagnostic);
             last_duplicate = Some((migration.span, message));
         }
     }

@@ -84,7 +84,16 @@ fn has_own_name(_: &Directory<'_>, file: &File) -> bool {
     file.is_at_top() && Name::parse(&file.name).is_some()
 }
 
-fn is_named_unlike_ptah(file: &File) -> bool {
+/// Whether there are SQL files, and all are named as ups or downs.
+pub fn names_every_file(directory: &Directory<'_>) -> bool {
+    let mut files = directory
+        .top_files()
+        .filter(|file| file.is_sql())
+        .peekable();
+    files.peek().is_some() && files.all(|file| has_own_name(directory, file))
+}
+
+pub fn is_named_unlike_ptah(file: &File) -> bool {
     file.is_at_top()
         && Name::parse(&file.name).is_some_and(|name| name.version.len() != DIGITS_OF_PTAH)
 }

@@ -216,6 +216,8 @@ pub enum DuplicateVersions {
     Refused,
     /// It applies both, though that is surely a mistake, which planc reports.
     Applied,
+    /// The runner is not known. Many go by whole names and apply both, so planc only warns.
+    Doubtful,
     /// It does not go by versions, so nothing is wrong.
     Harmless,
 }

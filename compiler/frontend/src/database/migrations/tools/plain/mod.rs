@@ -2,25 +2,32 @@
 //! Atlas's do.
 
 mod downs;
+mod runner;
 
-use planc_sql::text::Transaction;
+use planc_ir::suite::Script;
+use planc_sql::text::{Engine, Transaction};
 
-use super::{DuplicateVersions, Tool, atlas};
+use super::{DuplicateVersions, Tool, atlas, golang_migrate};
 use crate::database::migrations::Migration;
-use crate::database::migrations::directory::Directory;
+use crate::database::migrations::directory::{Directory, File};
 use crate::database::migrations::version::{self, Number};
 
 pub const TOOL: Tool = Tool {
     name: "plain",
     file_naming: "`<number>_<name>.sql`, directly in the directory",
+    recognize: runner::recognize,
     read,
     version_key,
-    duplicate_versions: DuplicateVersions::Applied,
+    duplicate_versions: DuplicateVersions::Doubtful,
     batch_transaction: Transaction::SuspendingForeignKeys,
+    version_table: runner::version_table,
     ..Tool::USUAL
 };
 
 fn read(directory: &Directory<'_>) -> Vec<Migration> {
+    if golang_migrate::names_every_file(directory) {
+        return golang_migrate::read_pairs(directory, directory.top_files(), read_whole_file);
+    }
     let mut migrations = Vec::new();
     let mut mistakes = Vec::new();
     for file in directory.top_files().filter(|file| file.is_sql()) {
@@ -40,6 +47,18 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
     migrations.sort_by_cached_key(|migration| order(&migration.version));
     directory.reject_all(&mut migrations, mistakes);
     migrations
+}
+
+/// Runners of `.up.sql` and `.down.sql` files hand each to the driver whole.
+fn read_whole_file(directory: &Directory<'_>, file: &File) -> Script {
+    let transaction = match directory.conditions.engine {
+        Engine::Sqlite => Transaction::SuspendingForeignKeys,
+        // One query of several statements is a transaction already.
+        Engine::Postgres => Transaction::None,
+    };
+    let mut script = directory.script(file, transaction);
+    script.statements = directory.one_query(directory.read(file));
+    script
 }
 
 /// `003-add-users` is version 3, as `003_add_users` is. A day such as `20240131` or `2024-01-31`
