@@ -97,6 +97,38 @@ CREATE TABLE a (id int);
 }
 
 #[test]
+fn a_mistake_in_a_directorys_config_does_not_stop_the_others() {
+    project(
+        "//- one/flyway.toml
+[flyway
+//- one/migrations/V1__a.sql
+CREATE TABLE a (id int);
+//- two/migrations/1_a.sql
+CREATE TABLE a (id int);
+",
+    )
+    .planc("audit")
+    .expect(1, "1 passed, 1 failed");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_does_not_stop_other_directories() {
+    let project = project(
+        "//- one/migrations/1_a.sql
+CREATE TABLE a (id int);
+//- two/migrations/1_a.sql
+CREATE TABLE a (id int);
+",
+    );
+    std::os::unix::fs::symlink("gone", project.path("one/migrations/2_b.sql")).unwrap();
+    project
+        .planc("audit")
+        .expect(1, "1 passed, 1 failed")
+        .expect(1, "2_b.sql");
+    project.planc("audit one").expect(2, "2_b.sql");
+}
+
+#[test]
 fn the_time_of_up_includes_its_migrations() {
     if postgres::is_installed() {
         let project = project("//- migrations/1_a.sql\nSELECT pg_sleep(0.3);\n");

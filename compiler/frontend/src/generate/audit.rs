@@ -22,8 +22,8 @@ pub fn audit(session: &Session<'_>, suite: &mut Suite) {
     exposure::warn(session, suite);
     let mut cases = Vec::new();
     for directory in &suite.directories {
-        if let Some(mut audit) = DirectoryAudit::new(suite, directory) {
-            audit.mistake = confine_mistakes(session, suite, directory);
+        let mistake = confine_mistakes(session, suite, directory);
+        if let Some(audit) = DirectoryAudit::new(suite, directory, mistake) {
             cases.extend(audit.cases());
         }
     }
@@ -40,10 +40,19 @@ fn confine_mistakes(
     if suite.directories.len() == 1 {
         return None;
     }
-    let first = session
-        .diagnostics
-        .confine(|mistake| is_in(session, suite, directory, mistake))?;
-    Some(Spanned::new(first.message.clone(), first.span?))
+    let first = session.diagnostics.confine(|mistake| {
+        came_of_reading(directory, mistake) || is_in(session, suite, directory, mistake)
+    })?;
+    let span = match first.span {
+        Some(span) => span,
+        None => session.files.add_source(directory.name.clone(), "").span(),
+    };
+    Some(Spanned::new(first.message.clone(), span))
+}
+
+fn came_of_reading(directory: &Directory, mistake: &Diagnostic) -> bool {
+    let mut own = directory.mistakes.iter();
+    own.any(|(span, message)| *span == mistake.span && *message == mistake.message)
 }
 
 /// A file belongs to the innermost directory that holds it.
@@ -75,14 +84,21 @@ struct DirectoryAudit<'a> {
 }
 
 impl<'a> DirectoryAudit<'a> {
-    /// Returns `None` for a directory with no migrations.
-    fn new(suite: &'a Suite, directory: &'a Directory) -> Option<Self> {
-        let last = directory.whole.scripts().next_back()?;
+    /// Returns `None` for a directory with no migrations and no mistake.
+    fn new(
+        suite: &'a Suite,
+        directory: &'a Directory,
+        mistake: Option<Spanned<String>>,
+    ) -> Option<Self> {
+        let last_migration = match directory.whole.scripts().next_back() {
+            Some(last) => suite[last].span,
+            None => mistake.as_ref()?.span,
+        };
         Some(DirectoryAudit {
             suite,
             directory,
-            last_migration: suite[last].span,
-            mistake: None,
+            last_migration,
+            mistake,
         })
     }
 

@@ -87,6 +87,9 @@ pub struct Directory {
     pub desired: Option<Route>,
     /// Parts of the differences that are intended, each perhaps after the name of a case.
     pub allowed: Vec<String>,
+    /// The errors that reading it gave. They may be in a config outside it, or have no place.
+    #[serde(skip)]
+    pub mistakes: Vec<(Option<Span>, String)>,
 }
 
 /// A folder that looks like a migration directory, and that nothing reads.

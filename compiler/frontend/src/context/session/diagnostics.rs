@@ -51,7 +51,9 @@ impl Diagnostics {
     pub fn confine(&self, is_chosen: impl Fn(&Diagnostic) -> bool) -> Option<Diagnostic> {
         let mut first = None;
         for diagnostic in self.reported.borrow_mut().iter_mut() {
-            if diagnostic.stops_a_run() && is_chosen(diagnostic) {
+            // Two directories may share a config, and so a mistake.
+            let is_mistake = diagnostic.stops_a_run() || diagnostic.is_confined;
+            if is_mistake && is_chosen(diagnostic) {
                 diagnostic.is_confined = true;
                 first.get_or_insert_with(|| diagnostic.clone());
             }

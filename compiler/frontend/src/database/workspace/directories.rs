@@ -135,11 +135,19 @@ impl<'a> Workspace<'a> {
         let earlier_place = known.and_then(|known| known.listed_at);
 
         let conditions = self.conditions(location.format, &folder)?;
-        let history = self.read_history(&folder.path, location.span, &conditions);
+        let diagnostics = &self.session.diagnostics;
+        let (history, found) =
+            diagnostics.capture(|| self.read_history(&folder.path, location.span, &conditions));
+        let mistakes = found
+            .iter()
+            .filter(|diagnostic| diagnostic.stops_a_run())
+            .map(|mistake| (mistake.span, mistake.message.clone()))
+            .collect();
+        diagnostics.extend(found);
         let history = history.map(Rc::new);
         let mut listed_at = None;
         if let Some(history) = &history {
-            listed_at = self.add_to_suite(history, &folder.path, earlier_place);
+            listed_at = self.add_to_suite(history, &folder.path, mistakes, earlier_place);
         }
         let reading = Reading {
             asked: location.format,
@@ -285,6 +293,7 @@ impl<'a> Workspace<'a> {
         &mut self,
         history: &History,
         path: &Path,
+        mistakes: Vec<(Option<Span>, String)>,
         place: Option<usize>,
     ) -> Option<usize> {
         let (versions, whole) = history.deployments(self.options.goal, self.suite);
@@ -300,6 +309,7 @@ impl<'a> Workspace<'a> {
             whole,
             desired: None,
             allowed: self.options.database.allowed_differences.clone(),
+            mistakes,
         };
         let listed = &mut self.suite.directories;
         let listed_at = place.unwrap_or(listed.len());
