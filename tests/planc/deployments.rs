@@ -189,3 +189,34 @@ CREATE TABLE t (a int);
         run.expect(run.code, "`looped` has folders 32 deep");
     }
 }
+
+const LAYERS: &str = "//- migrations/schema/1_a.sql
+CREATE TABLE a (id int);
+//- migrations/triggers/1_a.sql
+CREATE TRIGGER t AFTER INSERT ON a BEGIN DELETE FROM a; END;
+//- migrations/policies/1_a.sql
+CREATE UNIQUE INDEX i ON a (id);
+";
+
+#[test]
+fn a_directory_for_what_needs_tables_runs_after_the_one_beside_it() {
+    let project = project(LAYERS);
+    project
+        .planc("check")
+        .expect(0, "after those of `migrations/schema`");
+    project.planc("audit").expect(0, "3 passed");
+}
+
+#[test]
+fn a_directory_of_another_name_runs_alone() {
+    project(&LAYERS.replace("/policies/", "/billing/"))
+        .planc("audit")
+        .expect(1, "2 passed, 1 failed");
+}
+
+#[test]
+fn a_broken_directory_is_one_failure_for_those_that_run_after_it() {
+    project(&LAYERS.replace("(id int);", "(id int); DELETE FROM missing;"))
+        .planc("audit")
+        .expect(1, "1 failed, 2 skipped");
+}

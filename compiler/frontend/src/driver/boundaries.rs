@@ -68,6 +68,22 @@ impl<'a> Boundaries<'a> {
         Some(nearest.to_owned())
     }
 
+    /// The nearest folder above a project that has a `planc.toml`, if the project has no settings of
+    /// its own. A file that has a schema or migrations of its own is about those, and not shared.
+    pub fn shared_settings_above(&self, project: &Path) -> Option<PathBuf> {
+        let mut ancestors = within_repository(self.session.host, project);
+        let outer = ancestors.find(|folder| self.is_configured(folder))?;
+        let has_own_database = self.config_in(outer).is_some()
+            || MARKERS
+                .iter()
+                .any(|(name, _)| *name != settings::FILE && self.exists(&outer.join(name)))
+            || !settings::named_paths(self.session, outer).is_empty();
+        if outer == project || has_own_database {
+            return None;
+        }
+        Some(outer.to_owned())
+    }
+
     pub fn is_named_by_any_config(&self, directory: &Path) -> bool {
         let mut above = within_repository(self.session.host, directory).skip(1);
         above.any(|outer| {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use planc_sql::text::Engine;
+
 use super::code_migrations;
 use crate::context::host::{PathKind, file_name};
 use crate::context::session::Session;
@@ -84,6 +86,15 @@ pub fn search(session: &Session<'_>, root: &Path, walked: &[PathBuf]) -> Vec<Can
 }
 
 impl Candidate {
+    /// The engine that `planc.toml` lists for it, or else the one that its files show.
+    pub fn engine(&self) -> Option<Engine> {
+        if let Some(choice) = self.listed.as_ref().and_then(|listed| listed.engine) {
+            return Some(choice.engine);
+        }
+        let survey = self.verdict.as_ref().ok()?;
+        survey.stated_engine().or(survey.apparent_engine)
+    }
+
     /// Whether a folder is a part of this directory, and so no directory of its own.
     fn takes_in(&self, folder: &Path) -> bool {
         let is_skipped = self.listed.as_ref().is_some_and(|listed| listed.is_skipped);

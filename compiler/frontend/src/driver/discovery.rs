@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
+use planc_sql::text::Engine;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
 use super::boundaries::Boundaries;
@@ -36,6 +37,19 @@ pub struct FoundDirectory {
 impl Discovery {
     /// What `planc.toml` lists for the directory that is the project's own, or that a path names.
     pub fn listed_for(&self, project: &Project, options: &Options) -> Option<&ListedDirectory> {
+        self.own_directory(project, options)?.listed.as_ref()
+    }
+
+    /// The engine that the same directory is for, if it tells.
+    pub fn engine_for(&self, project: &Project, options: &Options) -> Option<Engine> {
+        self.own_directory(project, options)?.engine()
+    }
+
+    fn own_directory(
+        &self,
+        project: &Project,
+        options: &Options,
+    ) -> Option<&directories::Candidate> {
         let own = match (
             project.directories.first(),
             &options.database.migrations_dir,
@@ -48,7 +62,7 @@ impl Discovery {
             .directories
             .iter()
             .find(|found| found.candidate.path == own)?;
-        found.candidate.listed.as_ref()
+        Some(&found.candidate)
     }
 }
 

@@ -5,16 +5,15 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use planc_ir::suite::{PassedOver, Preferences, Suite};
-use planc_sql::text::Engine;
 
-use super::databases;
 use super::discovery::FoundDirectory;
 use super::pipeline::project_options;
+use super::{databases, foundations, outer_setup};
 use crate::context::options::{DatabaseOptions, Options};
 use crate::context::session::Session;
 use crate::database::migrations::survey::Survey;
 use crate::dialect::Claims;
-use crate::project::{DefaultHistory, Project};
+use crate::project::{DefaultHistory, Foundation, Project};
 
 /// `by_folder` has the options of the projects whose `planc.toml` has been read.
 pub fn compile(
@@ -27,7 +26,12 @@ pub fn compile(
     if is_about_one_project(flags) {
         return;
     }
-    for found in directories.iter().filter(|found| found.is_in_reach) {
+    let mut in_reach: Vec<_> = directories
+        .iter()
+        .filter(|found| found.is_in_reach)
+        .collect();
+    in_reach.sort_by_key(|found| foundations::is_later_layer(&found.candidate));
+    for found in in_reach {
         let name = session.display(&found.candidate.path);
         if suite.directories.iter().any(|known| known.name == name) {
             continue;
@@ -37,8 +41,10 @@ pub fn compile(
                 let of_project = by_folder.entry(found.project.clone()).or_insert_with(|| {
                     project_options(session, flags, &found.project, &mut Preferences::default())
                 });
-                let options = options_of(found, survey, of_project, flags);
-                compile_directory(session, &options, found, survey, suite);
+                let options = options_of(session, found, of_project, flags);
+                let foundation =
+                    foundations::compiled(session, &found.candidate, directories, suite);
+                compile_directory(session, options, found, survey, foundation, suite);
             }
             Err(reason) => suite.passed_over.push(PassedOver { name, reason }),
         }
@@ -59,7 +65,7 @@ fn usable<'f>(found: &'f FoundDirectory, flags: &Options) -> Result<&'f Survey, 
     if found.is_left_to_config {
         return Err("named in `atlas.hcl`, but not read for this env".into());
     }
-    if let (Some(wanted), Some(own)) = (flags.database.engine, engine_of(found, survey))
+    if let (Some(wanted), Some(own)) = (flags.database.engine, found.candidate.engine())
         && wanted.engine != own
     {
         return Err(format!(
@@ -70,30 +76,27 @@ fn usable<'f>(found: &'f FoundDirectory, flags: &Options) -> Result<&'f Survey, 
     Ok(survey)
 }
 
-fn engine_of(found: &FoundDirectory, survey: &Survey) -> Option<Engine> {
-    let listed = found
-        .candidate
-        .listed
-        .as_ref()
-        .and_then(|listed| listed.engine);
-    listed
-        .map(|choice| choice.engine)
-        .or(survey.stated_engine())
-        .or(survey.apparent_engine)
-}
-
 fn compile_directory(
     session: &Session<'_>,
-    options: &Options,
+    mut options: Options,
     found: &FoundDirectory,
     survey: &Survey,
+    foundation: Option<Foundation>,
     suite: &mut Suite,
 ) {
+    let mut engine = survey.stated_engine();
+    if let Some(foundation) = &foundation {
+        engine = Some(suite[foundation.target].engine());
+        // The project's setup has run with the foundation.
+        let listed = found.candidate.listed.as_ref();
+        options.database.setup = listed.and_then(|listed| listed.setup.clone());
+    }
     let mut project = Project {
         folder: found.project.clone(),
         directories: vec![found.candidate.path.clone()],
         history: DefaultHistory::None,
-        engine: survey.stated_engine(),
+        engine,
+        foundation,
         ..Project::default()
     };
     if let Some(surveyed) = survey.to_keep() {
@@ -101,18 +104,18 @@ fn compile_directory(
             .surveyed
             .insert(found.candidate.path.clone(), surveyed);
     }
-    databases::compile_project(session, options, &project, &mut Claims::new(), suite);
+    databases::compile_project(session, &options, &project, &mut Claims::new(), suite);
 }
 
 /// What `planc.toml` says of the database is about its project's own directory, if it names one.
 fn options_of(
+    session: &Session<'_>,
     found: &FoundDirectory,
-    survey: &Survey,
     of_project: &Options,
     flags: &Options,
 ) -> Options {
     let mut options = of_project.clone();
-    let is_other_engine = match (of_project.database.engine, engine_of(found, survey)) {
+    let is_other_engine = match (of_project.database.engine, found.candidate.engine()) {
         (Some(named), Some(own)) => named.engine != own,
         _ => false,
     };
@@ -122,6 +125,14 @@ fn options_of(
             ..flags.database.clone()
         };
     }
+    let engine = found.candidate.engine();
+    outer_setup::inherit(
+        session,
+        flags,
+        &found.project,
+        engine,
+        &mut options.database,
+    );
     options.database.schema_files.clear();
     if let Some(listed) = &found.candidate.listed {
         listed.apply(&mut options.database, &flags.database);

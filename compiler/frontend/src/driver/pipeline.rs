@@ -11,7 +11,7 @@ use planc_syntax::source::Spanned;
 use super::compiled::Compiled;
 use super::discovery::{Discovery, discover};
 use super::selection::select_cases;
-use super::{databases, lone_directories};
+use super::{databases, lone_directories, outer_setup};
 use crate::context::expression;
 use crate::context::host::Host;
 use crate::context::options::{Goal, Options, SubjectKind};
@@ -104,6 +104,14 @@ fn run_dialects(session: &Session<'_>, flags: &Options, found: &Discovery, suite
     for project in &found.projects {
         let mut options = project_options(session, flags, &project.folder, &mut suite.preferences);
         by_folder.insert(project.folder.clone(), options.clone());
+        let engine = found.engine_for(project, &options);
+        outer_setup::inherit(
+            session,
+            flags,
+            &project.folder,
+            engine,
+            &mut options.database,
+        );
         if let Some(listed) = found.listed_for(project, &options) {
             listed.apply(&mut options.database, &flags.database);
         }

@@ -174,7 +174,7 @@ impl<'a> DirectoryAudit<'a> {
         &self,
         name: &str,
         span: Span,
-        repeated: Vec<DatabaseStep>,
+        mut repeated: Vec<DatabaseStep>,
         own: Vec<DatabaseStep>,
     ) -> Case {
         let directory = self.directory;
@@ -183,7 +183,14 @@ impl<'a> DirectoryAudit<'a> {
         } else {
             name.to_owned()
         };
-        let mut test = DatabaseTest::new(directory.target, directory.baseline.clone(), repeated);
+        let mut setup = directory.baseline.clone();
+        // The other directory's own `up` reports a migration of it that fails.
+        if let Some(start) = directory.foundation_start {
+            let (baseline, foundation) = setup.split_at(start);
+            repeated.insert(0, self.apply("the directory before", &foundation));
+            setup = baseline;
+        }
+        let mut test = DatabaseTest::new(directory.target, setup, repeated);
         test.repeated_steps = test.steps.len();
         test.steps.extend(own);
         Case::new(full_name, span, Subject::Database(test))

@@ -6,6 +6,7 @@ pub mod settings;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use planc_ir::suite::{Route, TargetId};
 use planc_sql::text::Engine;
 
 use crate::context::host::{Host, file_name, resolve};
@@ -25,6 +26,7 @@ pub struct Project {
     pub history: DefaultHistory,
     /// The engine that its migration tool's own files name.
     pub engine: Option<Engine>,
+    pub foundation: Option<Foundation>,
     /// What discovery has found out about its migration directories.
     pub surveyed: HashMap<PathBuf, Surveyed>,
 }
@@ -37,6 +39,16 @@ pub struct Surveyed {
     /// Why it is taken for that tool's, in words that follow "by".
     pub reason: String,
     pub stated_engine: Option<Engine>,
+}
+
+/// A migration directory of the suite that is deployed before a project's own.
+pub struct Foundation {
+    /// As reports show it.
+    pub name: String,
+    pub target: TargetId,
+    pub baseline: Route,
+    /// The scripts from the baseline to its last version.
+    pub migrations: Route,
 }
 
 /// A project's own migration directory, unless a flag or a config names one.

@@ -9,6 +9,7 @@ use super::Workspace;
 use crate::database::config::dev::{self, DevDatabase};
 use crate::database::config::{Config, Urls};
 use crate::database::target;
+use crate::project::Foundation;
 
 #[derive(Clone)]
 pub struct Database {
@@ -25,6 +26,9 @@ impl Workspace<'_> {
     pub(super) fn load_database(&mut self) -> Option<Database> {
         if let Some(url) = &self.options.database.url {
             return self.borrow_database(url);
+        }
+        if let Some(foundation) = &self.project.foundation {
+            return Some(self.database_after(foundation));
         }
 
         let (named, dev_baseline) = match self.dev_database() {
@@ -51,6 +55,19 @@ impl Workspace<'_> {
             engine,
             baseline: self.suite.add_scripts(baseline),
         })
+    }
+
+    /// The database of another directory, as its migrations leave it.
+    fn database_after(&mut self, foundation: &Foundation) -> Database {
+        let engine = self.suite[foundation.target].engine();
+        let setup = self.options.database.setup.as_ref();
+        let script = setup.map(|sql| self.baseline_script(sql, engine));
+        let deployed = foundation.baseline.clone().then(&foundation.migrations);
+        Database {
+            target: foundation.target,
+            engine,
+            baseline: deployed.then(&self.suite.add_scripts(script)),
+        }
     }
 
     /// The database that `--dev-url` or else the env names, if either does.

@@ -298,14 +298,21 @@ impl<'a> Workspace<'a> {
     ) -> Option<usize> {
         let (versions, whole) = history.deployments(self.options.goal, self.suite);
         let database = self.database()?;
+        let mut reason = history.reason.clone();
+        let mut foundation_start = None;
+        if let Some(foundation) = &self.project.foundation {
+            foundation_start = foundation.migrations.scripts().next();
+            reason += &format!(", after those of `{}`", foundation.name);
+        }
         let directory = Directory {
             name: self.session.display(path),
             format: history.format.name(),
-            reason: history.reason.clone(),
+            reason,
             version_table: history.version_table.clone(),
             versions,
             target: database.target,
             baseline: database.baseline,
+            foundation_start,
             whole,
             desired: None,
             allowed: self.options.database.allowed_differences.clone(),
