@@ -8,6 +8,7 @@ use planc_sql::text::Engine;
 use planc_syntax::diagnostic::{Allowances, Code, Diagnostic};
 use planc_syntax::source::{Sources, Span};
 
+use super::guarded;
 use crate::check::{Coverage, check};
 use crate::context::options::Options;
 use crate::context::session::{Finished, Session};
@@ -32,7 +33,8 @@ pub struct Compiled<T> {
 impl Compiled<Suite> {
     /// Adds the findings in its SQL. A step whose plan does not fit its schema is made to fail.
     pub fn checked(mut self) -> Self {
-        let (findings, coverage, mismatches) = check(&self.output);
+        let (mut findings, mut coverage, mismatches) = check(&self.output);
+        guarded::excuse(&self.output, &mut findings, &mut coverage);
         for (case, step, reason) in mismatches {
             if let Some(test) = self.output.cases[case].database_mut() {
                 test.steps[step].action = Action::Fail(reason);
@@ -50,7 +52,8 @@ pub fn with_findings(
     allowances: &Allowances,
     known: &[Diagnostic],
 ) -> Vec<Diagnostic> {
-    let (findings, _, _) = check(suite);
+    let (mut findings, mut coverage, _) = check(suite);
+    guarded::excuse(suite, &mut findings, &mut coverage);
     let mut all = known.to_vec();
     all.extend(findings);
     allowances.sift(&mut all, sources);

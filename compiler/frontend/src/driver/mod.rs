@@ -9,6 +9,7 @@ mod directories;
 mod discovery;
 mod engine;
 mod foundations;
+mod guarded;
 pub mod init;
 mod lone_directories;
 mod outer_setup;

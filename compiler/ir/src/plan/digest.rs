@@ -32,6 +32,7 @@ fn of_script(script: &Script) -> Option<u64> {
         name: _,
         span: _,
         revision: _,
+        guarded: _,
         members: _,
         is_session_reset: _,
         // A plan that does not fit has become an `Action::Fail`.

@@ -27,6 +27,10 @@ pub struct Script {
     pub statements: Vec<Statement>,
     /// What its tool writes to the version table after the statements, in their transaction.
     pub record: Vec<Statement>,
+    /// The user's statements that `statements` run only if a condition holds. Only the checker
+    /// reads them here.
+    #[serde(skip)]
+    pub guarded: Vec<Statement>,
     /// Other scripts, which run after this one's statements and on its connection.
     pub members: Route,
     /// Each member has the transaction that it would have alone. Otherwise all share this script's.
@@ -93,6 +97,7 @@ impl Script {
             checks: Vec::new(),
             statements,
             record: Vec::new(),
+            guarded: Vec::new(),
             members: Route::default(),
             members_commit_alone: false,
             is_session_reset: false,

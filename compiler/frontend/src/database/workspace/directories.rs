@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use planc_ir::suite::{Directory, ScriptKind};
+use planc_ir::suite::{Deployment, Directory, Script, ScriptKind};
 use planc_sql::text::Engine;
 use planc_stdlib::Value;
 use planc_syntax::diagnostic::{Code, Diagnostic};
@@ -298,6 +298,9 @@ impl<'a> Workspace<'a> {
     ) -> Option<usize> {
         let (versions, whole) = history.deployments(self.options.goal, self.suite);
         let database = self.database()?;
+        for version in &versions {
+            self.rehearse_guarded(version);
+        }
         let mut reason = history.reason.clone();
         let mut foundation_start = None;
         if let Some(foundation) = &self.project.foundation {
@@ -339,5 +342,25 @@ impl<'a> Workspace<'a> {
             }
         }
         Some(listed_at)
+    }
+
+    /// Has the checker read what a version runs only under a condition, as if that held. Nothing
+    /// follows on these routes, since it may not hold.
+    fn rehearse_guarded(&mut self, version: &Deployment) {
+        for id in version.ups.scripts() {
+            let script = &self.suite[id];
+            if script.guarded.is_empty() {
+                continue;
+            }
+            let statements = script.guarded.clone();
+            let mut unguarded =
+                Script::new(script.name.clone(), script.kind, script.span, statements);
+            unguarded.transaction = script.transaction;
+
+            let (earlier_ups, _) = version.ups.split_at(id);
+            let before = version.before.clone().then(&earlier_ups);
+            let route = before.then(&self.suite.add_scripts([unguarded]));
+            self.rehearse(&route);
+        }
     }
 }

@@ -85,7 +85,7 @@ impl Preconditions {
         }
         body += "END";
         let block = MappedText::computed(format!("DO {}", quote_body(&body)), script.span);
-        script.statements = statements(&block, engine);
+        script.guarded = std::mem::replace(&mut script.statements, statements(&block, engine));
     }
 }
 
