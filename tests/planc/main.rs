@@ -29,6 +29,7 @@ mod limits;
 mod manual;
 mod migrations;
 mod mutate;
+mod no_flags;
 mod noise;
 mod oracle;
 mod plans;
