@@ -3,6 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | [`text`] | Tokens, statements, splitting and quoting. |
+//! | [`ast`] | planc's own tree of a statement. |
 //! | [`parse`] | Each engine's grammar, which alone judges syntax. |
 //! | [`catalog`] | The model of a schema, and the writer of its DDL. |
 //! | [`fingerprint`] | The stored digest of that model. |
@@ -11,6 +12,7 @@
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |
 
 pub mod analyze;
+pub mod ast;
 pub mod catalog;
 pub mod fingerprint;
 pub mod introspect;
