@@ -5,17 +5,17 @@
 //! | [`text`] | Tokens, statements, splitting and quoting. |
 //! | [`ast`] | planc's own tree of a statement. |
 //! | [`parse`] | Each engine's grammar, which alone judges syntax. |
-//! | [`catalog`] | The model of a schema, and the writer of its DDL. |
-//! | [`fingerprint`] | The stored digest of that model. |
-//! | [`analyze`] | What a statement does to the model, and what is wrong with it. |
+//! | [`schema`] | A schema as text, and the writer of its DDL. |
+//! | [`fingerprint`] | The stored digest of a schema. |
+//! | [`analyze`] | What a statement does to the schema, and what is wrong with it. |
 //! | [`introspect`] | A live database's schema, its differences from another, and their repair. |
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |
 
 pub mod analyze;
 pub mod ast;
-pub mod catalog;
 pub mod fingerprint;
 pub mod introspect;
 pub mod parse;
+pub mod schema;
 pub mod select;
 pub mod text;

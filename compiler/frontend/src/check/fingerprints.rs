@@ -2,8 +2,8 @@
 
 use planc_ir::suite::ScriptKind;
 use planc_sql::analyze::catalog::Catalog;
-use planc_sql::catalog::Schema;
 use planc_sql::fingerprint::fingerprint;
+use planc_sql::schema::Schema;
 use planc_syntax::source::Span;
 
 use super::Checker;

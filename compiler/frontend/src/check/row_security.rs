@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use planc_ir::suite::DatabaseStep;
 use planc_sql::analyze::catalog::Catalog;
-use planc_sql::catalog::Name;
+use planc_sql::schema::Name;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
 

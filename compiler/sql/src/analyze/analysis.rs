@@ -10,8 +10,8 @@ use planc_syntax::text::MappedText;
 use super::catalog::Catalog;
 use super::effects::{Effects, calls};
 use super::journal::{Change, Event, Finding, Topic};
-use crate::catalog::Name;
 use crate::parse::grammar::{Grammar, tokens_within_limits};
+use crate::schema::Name;
 use crate::text::{Cursor, Engine, Statement};
 
 /// Why a statement is unchecked if a name in it may or may not exist.

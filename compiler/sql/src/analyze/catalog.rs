@@ -9,7 +9,7 @@ use super::effects::Effects;
 use super::journal::Revision;
 use super::session::SessionState;
 use super::uncertainty::Uncertainty;
-use crate::catalog::{Certainty, Name, Schema, Table};
+use crate::schema::{Certainty, Name, Schema, Table};
 use crate::text::Engine;
 
 /// The namespace in which the model keeps temporary tables, on both engines.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::catalog::{Catalog, Lookup, TEMPORARY};
-use crate::catalog::{Name, Table, TableKind};
+use crate::schema::{Name, Table, TableKind};
 use crate::text::{Engine, Qualified};
 
 /// The tables in which migration tools keep their own records. SQL may count on them.

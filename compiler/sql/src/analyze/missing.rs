@@ -7,7 +7,7 @@ use planc_syntax::diagnostic::{Code, Diagnostic, closest};
 
 use super::analysis::{Analysis, DOUBTFUL};
 use super::catalog::{Columns, Lookup};
-use crate::catalog::Table;
+use crate::schema::Table;
 use crate::text::{Ident, Qualified};
 
 impl Analysis<'_> {

@@ -7,7 +7,7 @@ use planc_syntax::source::Span;
 use super::analysis::Analysis;
 use super::catalog::{Catalog, Settings, TEMPORARY};
 use super::effects::Effects;
-use crate::catalog::{Name, Table};
+use crate::schema::{Name, Table};
 use crate::text::{Cursor, Transaction};
 
 /// The first words of statements that change nothing that the model holds.

@@ -4,7 +4,7 @@ use planc_syntax::diagnostic::{Code, Diagnostic};
 
 use super::analysis::Analysis;
 use super::effects::Effects;
-use crate::catalog::Name;
+use crate::schema::Name;
 use crate::text::{Cursor, Engine, Kind, Transaction, tokens};
 
 /// The pragmas that start off, and that change what later statements do when they are on.

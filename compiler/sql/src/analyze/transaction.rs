@@ -7,7 +7,7 @@ use planc_syntax::diagnostic::Code;
 
 use super::analysis::Analysis;
 use super::catalog::Lookup;
-use crate::catalog::Name;
+use crate::schema::Name;
 use crate::text::{Engine, Ident, Kind, Qualified, Token, Transaction, mentions};
 
 /// PostgreSQL refuses these in a transaction.

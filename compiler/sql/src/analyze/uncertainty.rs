@@ -10,7 +10,7 @@ use planc_syntax::source::Span;
 
 use super::catalog::Catalog;
 use super::effects::name_parts;
-use crate::catalog::{Certainty, Table};
+use crate::schema::{Certainty, Table};
 
 pub use super::effects::Effects;
 

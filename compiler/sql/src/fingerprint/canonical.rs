@@ -3,8 +3,8 @@
 //! Every word here is part of a stored format: see the [parent module](super).
 
 use super::words::{Words, list, name_list};
-use crate::catalog::types::TypeParts;
-use crate::catalog::{
+use crate::schema::types::TypeParts;
+use crate::schema::{
     Column, ColumnValue, Constraint, ConstraintKind, Definition, Enum, ForeignKey, Index, Key,
     KeyPart, Name, Namespace, Operand, Schema, Table, TableKind,
 };

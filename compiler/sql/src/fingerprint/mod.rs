@@ -18,9 +18,9 @@
 //! |---|---|
 //! | `text/lexer.rs`, `text/normal.rs`, `text/quote.rs` | The form of SQL, names and strings. |
 //! | `text/ident.rs` | How names are folded. |
-//! | `catalog/types.rs` | The usual spelling of each type. |
-//! | `catalog/naming.rs` | Which names of constraints and indexes are PostgreSQL's own choice. |
-//! | `catalog/read.rs`, `catalog/edit.rs`, `analyze/` | The text that the model holds. |
+//! | `schema/types.rs` | The usual spelling of each type. |
+//! | `schema/naming.rs` | Which names of constraints and indexes are PostgreSQL's own choice. |
+//! | `schema/read.rs`, `schema/edit.rs`, `analyze/` | The text that the model holds. |
 
 mod canonical;
 mod words;
@@ -28,7 +28,7 @@ mod words;
 use planc_stdlib::functions::hex;
 use sha2::{Digest, Sha256};
 
-use crate::catalog::Schema;
+use crate::schema::Schema;
 
 pub use canonical::canonical;
 

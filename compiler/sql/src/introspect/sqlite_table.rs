@@ -4,7 +4,7 @@ use super::clauses::{clauses, constraint_name};
 use super::{
     Attribute, AttributeKind, Column, Constraint, ConstraintKind, Definition, Item, ItemKind, Table,
 };
-use crate::catalog::Reader;
+use crate::schema::Reader;
 use crate::text::{Cursor, Engine, Kind, normal_name, quote_name, quote_text, tokens};
 
 /// The bare words that are values after `DEFAULT`.

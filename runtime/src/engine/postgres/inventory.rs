@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use planc_sql::catalog::{Need, order};
 use planc_sql::introspect::{
     Attribute, AttributeKind, Column, Constraint, Definition, Inventory, Item, ItemKind, Table,
 };
+use planc_sql::schema::{Need, order};
 use serde::Deserialize;
 
 use super::client::Client;

@@ -1,6 +1,6 @@
 //! Ptah's objects that are attached to a table or a view: triggers, policies and row security.
 
-use planc_sql::catalog::{Declaration, Name, Phase, clause};
+use planc_sql::schema::{Declaration, Name, Phase, clause};
 use planc_sql::text::{Engine, quote_body, quote_name, tokens};
 
 use super::builder::Builder;

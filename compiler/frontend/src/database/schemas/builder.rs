@@ -1,7 +1,7 @@
 //! The builder that turns Ptah's entries into a blueprint, and the steps that all kinds of entry
 //! share. Sibling modules add the methods for each kind.
 
-use planc_sql::catalog::{Blueprint, Name, Namespace};
+use planc_sql::schema::{Blueprint, Name, Namespace};
 use planc_sql::text::Engine;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;

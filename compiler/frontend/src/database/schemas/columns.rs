@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use planc_sql::catalog::{Column, ColumnValue, ConstraintKind, Enum, Key, KeyPart, Table, clause};
+use planc_sql::schema::{Column, ColumnValue, ConstraintKind, Enum, Key, KeyPart, Table, clause};
 use planc_sql::text::{Engine, Kind, quote_name, quote_text, tokens};
 use planc_syntax::source::Span;
 

@@ -1,6 +1,6 @@
 //! Indexes and constraints, as Ptah renders them.
 
-use planc_sql::catalog::{
+use planc_sql::schema::{
     Constraint, ConstraintKind, ForeignKey, Index, Key, KeyPart, Operand, Table,
 };
 use planc_sql::text::{Cursor, Engine, quote_name, tokens};

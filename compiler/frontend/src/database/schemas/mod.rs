@@ -20,7 +20,7 @@ mod objects;
 mod tables;
 mod yaml;
 
-use planc_sql::catalog::Blueprint;
+use planc_sql::schema::Blueprint;
 use planc_sql::text::Engine;
 use planc_syntax::text::MappedText;
 

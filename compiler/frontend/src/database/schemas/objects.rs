@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use planc_sql::catalog::{Declaration, Name, Phase, clause};
+use planc_sql::schema::{Declaration, Name, Phase, clause};
 use planc_sql::text::{Cursor, quote_body, quote_name, quote_text, tokens};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use planc_sql::catalog::{ConstraintKind, Enum, Name, Table, TableKind};
+use planc_sql::schema::{ConstraintKind, Enum, Name, Table, TableKind};
 use planc_sql::text::Engine;
 use planc_syntax::source::Span;
 

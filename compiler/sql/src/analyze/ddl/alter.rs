@@ -6,7 +6,7 @@ use crate::analyze::analysis::Analysis;
 use crate::analyze::catalog::Lookup;
 use crate::analyze::journal::Change;
 use crate::analyze::uncertainty::Effects;
-use crate::catalog::{
+use crate::schema::{
     Certainty, ColumnValue, Constraint, ConstraintKind, Mentions, Name, Reader, Table, TableKind,
 };
 use crate::text::{Cursor, Engine, Ident, Qualified, mentions};
@@ -174,7 +174,7 @@ impl Analysis<'_> {
         let before = table.clone();
         table.drop_column(&column.name);
         // An expression that holds the same word may not have meant the column.
-        let is_spelled_plainly = |index: &&crate::catalog::Index| {
+        let is_spelled_plainly = |index: &&crate::schema::Index| {
             index
                 .key
                 .parts
@@ -251,7 +251,7 @@ impl Analysis<'_> {
         let mut renamed = table
             .column(&old.name)
             .cloned()
-            .unwrap_or(crate::catalog::Column::new(
+            .unwrap_or(crate::schema::Column::new(
                 String::new(),
                 table.span,
                 String::new(),

@@ -7,7 +7,7 @@ use crate::analyze::analysis::Analysis;
 use crate::analyze::catalog::{Catalog, Lookup};
 use crate::analyze::journal::Change;
 use crate::analyze::uncertainty::Effects;
-use crate::catalog::{Certainty, Name, Table, TableKind, signature};
+use crate::schema::{Certainty, Name, Table, TableKind, signature};
 use crate::text::{Cursor, Engine, Qualified, mentions};
 
 impl Analysis<'_> {
@@ -96,7 +96,7 @@ impl Analysis<'_> {
             .filter(|other| !names.contains(&other.name) && is_sure(other))
         {
             for constraint in &other.constraints {
-                let crate::catalog::ConstraintKind::ForeignKey(key) = &constraint.rule else {
+                let crate::schema::ConstraintKind::ForeignKey(key) = &constraint.rule else {
                     continue;
                 };
                 if let Some(at) = names.iter().position(|name| {
@@ -151,7 +151,7 @@ impl Analysis<'_> {
         }
         if cascades {
             let keep = |other: &mut Table| {
-                other.constraints.retain(|constraint| !matches!(&constraint.rule, crate::catalog::ConstraintKind::ForeignKey(key) if key.table == *name))
+                other.constraints.retain(|constraint| !matches!(&constraint.rule, crate::schema::ConstraintKind::ForeignKey(key) if key.table == *name))
             };
             self.catalog.update_all(|other| other.refers_to(name), keep);
             self.cascade(&name.name, true);
@@ -192,7 +192,7 @@ impl Analysis<'_> {
                 .any(|table| holds_it(table))
         {
             let is_generated = |table: &Table| {
-                table.columns.iter().any(|column| matches!(&column.value, Some(crate::catalog::ColumnValue::Generated { expr, .. }) if mentions(expr, name)))
+                table.columns.iter().any(|column| matches!(&column.value, Some(crate::schema::ColumnValue::Generated { expr, .. }) if mentions(expr, name)))
             };
             self.catalog.update_all(
                 |table| has_it_as_type(table) || is_generated(table),

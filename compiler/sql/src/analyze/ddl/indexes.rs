@@ -4,7 +4,7 @@ use super::{Holder, Modifiers};
 use crate::analyze::analysis::Analysis;
 use crate::analyze::journal::Change;
 use crate::analyze::uncertainty::Effects;
-use crate::catalog::{Index, Mentions, Name, Operand};
+use crate::schema::{Index, Mentions, Name, Operand};
 use crate::text::{Cursor, Engine, Qualified};
 
 impl Analysis<'_> {

@@ -16,7 +16,7 @@ use super::analysis::{Analysis, DOUBTFUL};
 use super::catalog::{Catalog, Lookup};
 use super::journal::Change;
 use super::uncertainty::Effects;
-use crate::catalog::{Mentions, Name, Reader, Table};
+use crate::schema::{Mentions, Name, Reader, Table};
 use crate::text::{Cursor, Engine, Qualified};
 
 /// What the schema model holds.

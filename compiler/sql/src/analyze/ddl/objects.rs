@@ -7,7 +7,7 @@ use crate::analyze::analysis::Analysis;
 use crate::analyze::catalog::Lookup;
 use crate::analyze::session::NewEnumValue;
 use crate::analyze::uncertainty::Effects;
-use crate::catalog::{Column, Definition, Enum, Name, Namespace, Table, signature};
+use crate::schema::{Column, Definition, Enum, Name, Namespace, Table, signature};
 use crate::text;
 use crate::text::{Cursor, Engine, Token};
 

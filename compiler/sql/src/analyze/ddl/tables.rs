@@ -7,7 +7,7 @@ use crate::analyze::analysis::Analysis;
 use crate::analyze::catalog::{Columns, Lookup};
 use crate::analyze::journal::Change;
 use crate::analyze::uncertainty::Effects;
-use crate::catalog::{
+use crate::schema::{
     Certainty, Column, Constraint, ConstraintKind, Mentions, Name, Reader, Table, TableKind,
 };
 use crate::text::{Cursor, Engine, Qualified};

@@ -2,7 +2,7 @@
 
 use crate::analyze::analysis::Analysis;
 use crate::analyze::catalog::Lookup;
-use crate::catalog::Table;
+use crate::schema::Table;
 use crate::text::{Cursor, Engine, Qualified};
 
 impl Analysis<'_> {

@@ -6,7 +6,7 @@ use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, TableFactor};
 use super::Resolver;
 use super::scope::{Scope, Source, star};
 use crate::analyze::catalog::{Columns, Lookup};
-use crate::catalog::Certainty;
+use crate::schema::Certainty;
 use crate::text::Engine;
 
 #[derive(Default)]

@@ -16,7 +16,7 @@ use sqlparser::tokenizer::{Location, Span, Token};
 use super::analysis::Analysis;
 use super::catalog::Columns;
 use super::uncertainty::Effects;
-use crate::catalog::Table;
+use crate::schema::Table;
 use crate::text::{Cursor, Engine, Ident, Qualified};
 use scope::{Scope, Source};
 use select::Cte;

@@ -6,7 +6,7 @@ use super::Resolver;
 use crate::analyze::analysis::DOUBTFUL;
 use crate::analyze::catalog::{Columns, Lookup};
 use crate::analyze::missing::suggest_column;
-use crate::catalog::{Certainty, Table};
+use crate::schema::{Certainty, Table};
 use crate::text::{Engine, Ident};
 
 /// Words that the parser takes for names, and columns that every table has.

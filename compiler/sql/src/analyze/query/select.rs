@@ -8,7 +8,7 @@ use super::from::From;
 use super::scope::{Scope, Source, star};
 use crate::analyze::catalog::Columns;
 use crate::analyze::journal::Finding;
-use crate::catalog::Certainty;
+use crate::schema::Certainty;
 use crate::text::Engine;
 
 pub struct Cte {

@@ -14,7 +14,7 @@ use super::from::From;
 use super::scope::{Scope, Source};
 use super::select::width;
 use crate::analyze::catalog::{Columns, Lookup};
-use crate::catalog::{ColumnValue, Table};
+use crate::schema::{ColumnValue, Table};
 use crate::text::{Engine, Ident};
 
 impl Resolver<'_, '_> {

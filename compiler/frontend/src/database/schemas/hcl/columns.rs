@@ -1,6 +1,6 @@
 //! `column` blocks, and the types and defaults that other blocks have too.
 
-use planc_sql::catalog::{Column, ColumnValue};
+use planc_sql::schema::{Column, ColumnValue};
 use planc_sql::text::{Engine, Kind, quote_text, tokens};
 use planc_stdlib::{Capsule, Number, Type, Value, convert};
 use planc_syntax::diagnostic::{Code, Diagnostic};

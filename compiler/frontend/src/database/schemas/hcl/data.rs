@@ -1,6 +1,6 @@
 //! `data` blocks, which hold rows to insert into a table.
 
-use planc_sql::catalog::{Declaration, Phase};
+use planc_sql::schema::{Declaration, Phase};
 use planc_sql::text::{quote_name, quote_text};
 use planc_stdlib::{Value, json};
 use planc_syntax::diagnostic::{Code, Diagnostic};

@@ -1,7 +1,7 @@
 //! Hands each top-level block to the reader for its kind, and has the steps that those readers
 //! share. Sibling modules add the readers as methods of [`Document`].
 
-use planc_sql::catalog::{Blueprint, Declaration, Name, Phase};
+use planc_sql::schema::{Blueprint, Declaration, Name, Phase};
 use planc_sql::text::Engine;
 use planc_stdlib::{Type, Value};
 use planc_syntax::diagnostic::{Code, Diagnostic};

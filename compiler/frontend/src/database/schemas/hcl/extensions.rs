@@ -1,6 +1,6 @@
 //! `extension` blocks.
 
-use planc_sql::catalog::{Declaration, Phase};
+use planc_sql::schema::{Declaration, Phase};
 use planc_sql::text::{quote_name, quote_text};
 
 use super::attributes::{comment, text};

@@ -1,6 +1,6 @@
 //! A table's keys, indexes and checks.
 
-use planc_sql::catalog::{Constraint, ConstraintKind, ForeignKey, Index, Key, KeyPart, Operand};
+use planc_sql::schema::{Constraint, ConstraintKind, ForeignKey, Index, Key, KeyPart, Operand};
 use planc_sql::text::quote_name;
 use planc_stdlib::{Type, Value};
 use planc_syntax::diagnostic::{Code, Diagnostic};

@@ -26,7 +26,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use planc_ir::suite::Target;
-use planc_sql::catalog::Blueprint;
+use planc_sql::schema::Blueprint;
 use planc_sql::text::Engine;
 use planc_stdlib::functions::Library;
 use planc_syntax::eval::{Evaluator, Scope};

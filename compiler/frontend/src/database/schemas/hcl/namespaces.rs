@@ -1,6 +1,6 @@
 //! `schema` blocks.
 
-use planc_sql::catalog::{Namespace, Schema};
+use planc_sql::schema::{Namespace, Schema};
 use planc_sql::text::Engine;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 

@@ -1,6 +1,6 @@
 //! Top-level `partition` blocks, each of which declares one partition of a table.
 
-use planc_sql::catalog::{Declaration, Phase};
+use planc_sql::schema::{Declaration, Phase};
 use planc_syntax::diagnostic::Code;
 
 use super::attributes::{comment, report, texts};

@@ -1,6 +1,6 @@
 //! Functions, procedures and aggregates.
 
-use planc_sql::catalog::{Declaration, Phase, clause};
+use planc_sql::schema::{Declaration, Phase, clause};
 use planc_sql::text::{Cursor, normal_name, quote_body, quote_name, quote_text, tokens};
 use planc_syntax::diagnostic::Code;
 

@@ -1,6 +1,6 @@
 //! Policies, roles and permissions.
 
-use planc_sql::catalog::{Declaration, Phase, clause};
+use planc_sql::schema::{Declaration, Phase, clause};
 use planc_sql::text::{quote_name, quote_text};
 use planc_stdlib::Value;
 use planc_syntax::diagnostic::{Code, Diagnostic};

@@ -1,6 +1,6 @@
 //! `sequence` blocks.
 
-use planc_sql::catalog::{Declaration, Name, Phase, clause};
+use planc_sql::schema::{Declaration, Name, Phase, clause};
 use planc_sql::text::quote_name;
 
 use super::attributes::comment;

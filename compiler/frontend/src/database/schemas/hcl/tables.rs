@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use planc_sql::catalog::{Blueprint, KeyPart, Phase, Table, TableKind};
+use planc_sql::schema::{Blueprint, KeyPart, Phase, Table, TableKind};
 use planc_sql::text::{quote_name, quote_text};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 

@@ -1,6 +1,6 @@
 //! `trigger` and `event_trigger` blocks.
 
-use planc_sql::catalog::{Declaration, Phase, clause};
+use planc_sql::schema::{Declaration, Phase, clause};
 use planc_sql::text::{Engine, quote_name};
 use planc_syntax::diagnostic::Code;
 

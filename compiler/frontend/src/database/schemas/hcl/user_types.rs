@@ -1,6 +1,6 @@
 //! The types that a schema declares: enums, domains, composites and ranges.
 
-use planc_sql::catalog::{Declaration, Enum, Phase, Schema, clause};
+use planc_sql::schema::{Declaration, Enum, Phase, Schema, clause};
 use planc_sql::text::quote_name;
 
 use super::attributes::{comment, text, texts};

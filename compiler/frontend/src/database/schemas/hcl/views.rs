@@ -1,6 +1,6 @@
 //! `view` and `materialized` blocks.
 
-use planc_sql::catalog::{Declaration, Phase, Table, TableKind, index_statements};
+use planc_sql::schema::{Declaration, Phase, Table, TableKind, index_statements};
 use planc_sql::text::quote_name;
 
 use super::attributes::{comment, flag_keywords, keyword, name_or_label, text};

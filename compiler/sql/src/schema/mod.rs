@@ -1,4 +1,4 @@
-//! The schema model: what a database holds, whichever language described it.
+//! A schema as text, whichever language described it, and the writer of its DDL.
 //!
 //! Start from [`Schema`] and [`Table`]. A [`Reader`] builds the parts of a table from SQL, and a
 //! [`Blueprint`] turns a schema back into the statements that create it.
@@ -7,17 +7,17 @@ mod blueprint;
 mod ddl;
 mod edit;
 mod naming;
+mod objects;
 mod order;
 mod read;
-mod schema;
 mod table;
 pub(crate) mod types;
 
 pub use blueprint::{Blueprint, Declaration, Phase};
 pub use ddl::{clause, index_statements};
+pub use objects::{Definition, Enum, Name, Namespace, Schema};
 pub use order::{Need, order};
 pub use read::{Mentions, Reader};
-pub use schema::{Definition, Enum, Name, Namespace, Schema};
 pub use table::{
     Certainty, Column, ColumnValue, Constraint, ConstraintKind, ForeignKey, Index, IndexName, Key,
     KeyPart, Operand, Table, TableKind, TableOptions,
