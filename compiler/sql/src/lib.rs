@@ -6,7 +6,7 @@
 //! | [`ast`] | planc's own tree of a statement. |
 //! | [`parse`] | Each engine's grammar, which alone judges syntax. |
 //! | [`schema`] | A schema as text, and the writer of its DDL. |
-//! | [`fingerprint`] | The stored digest of a schema. |
+//! | [`fingerprint`] | The stored digest of a schema, and its own reader of statements. |
 //! | [`analyze`] | What a statement does to the schema, and what is wrong with it. |
 //! | [`introspect`] | A live database's schema, its differences from another, and their repair. |
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |

@@ -4,25 +4,31 @@
 //! of a given schema must not change by a byte. Any change needs a new version, with a new prefix.
 //! `docs/plans.md` specifies version 1, and test vectors pin it.
 //!
-//! # What it takes from the model
+//! A [`Model`] reads statements into a [`Schema`], and [`canonical()`] prints that. The model
+//! shares no code with the analyser, and learns nothing when the analyser does.
 //!
-//! The text lists a [`Schema`]'s namespaces, enums, tables and other objects, with their comments,
-//! and then the statements in [`Schema::rest`]. It leaves out spans, a table's certainty, a view's
-//! list of sources, and the signature under which a routine is filed.
+//! The text lists a schema's namespaces, enums, tables and other objects, with their comments, and
+//! then the statements in [`Schema::rest`]. It leaves out spans, a table's certainty, a view's list
+//! of sources, and the signature under which a routine is filed.
 //!
-//! The sorting, the layout and the choice of what to leave out are made in this module. The rest of
-//! the text comes from code that has other users too, and **a change there needs a new version just
-//! the same**:
+//! # What it takes from elsewhere
+//!
+//! This code has other users too, and **a change in what it gives needs a new version just the
+//! same**:
 //!
 //! | Code | Decides |
 //! |---|---|
 //! | `text/lexer.rs`, `text/normal.rs`, `text/quote.rs` | The form of SQL, names and strings. |
+//! | `text/split.rs`, `text/cursor.rs` | Where statements and their parts end. |
 //! | `text/ident.rs` | How names are folded. |
 //! | `schema/types.rs` | The usual spelling of each type. |
 //! | `schema/naming.rs` | Which names of constraints and indexes are PostgreSQL's own choice. |
-//! | `schema/read.rs`, `schema/edit.rs`, `analyze/` | The text that the model holds. |
+//! | `schema/read.rs`, `schema/edit.rs` | The text of a table's columns, constraints and keys. |
+//! | `parse/grammar.rs`, and its parsers | Which statements are too long or malformed to read. |
+//! | The `sqlparser` crate | The `giving` and `reading` of a view. |
 
 mod canonical;
+mod reader;
 mod words;
 
 use planc_stdlib::functions::hex;
@@ -31,6 +37,7 @@ use sha2::{Digest, Sha256};
 use crate::schema::Schema;
 
 pub use canonical::canonical;
+pub use reader::{Model, Outcome, Settings};
 
 /// Every fingerprint starts with this. The number is the version of the format.
 pub const PREFIX: &str = "planc1:";

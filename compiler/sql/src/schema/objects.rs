@@ -14,10 +14,9 @@ use crate::text::quote_name;
 ///
 /// A `Schema` is plain data, and is filled in one of two ways:
 ///
-/// - The analyser applies statements to the one in its
-///   [`Catalog`](crate::analyze::catalog::Catalog). Names are then folded as the engine folds them,
-///   and the SQL in the model is [normalized](crate::text::Cursor::normalized). This is the form
-///   that a [fingerprint](crate::fingerprint) hashes.
+/// - The fingerprint's [`Model`](crate::fingerprint::Model) applies statements to one. Names are
+///   then folded as the engine folds them, and the SQL in it is
+///   [normalized](crate::text::Cursor::normalized). This is the form that a fingerprint hashes.
 /// - The reader of a declarative schema fills the one in a [`Blueprint`](super::Blueprint), which
 ///   writes the statements that create it. The SQL in the model is then ready to run.
 ///
