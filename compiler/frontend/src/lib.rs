@@ -11,6 +11,7 @@
 //! | `project` | A project's folder and files, `planc.toml` and `planc.lock`. |
 //! | `database` | `atlas.hcl`, dev URLs, migration directories and desired schemas. |
 //! | `dialect` | The test languages. |
+//! | `fingerprints` | The fingerprints of schemas, and the verification of plans. |
 //! | `check` | The walk of each case through the SQL analyser. |
 //! | [`generate`] | The cases of an audit, and mutants. |
 //! | [`golden`] | The new text of an expectation. |
@@ -21,6 +22,7 @@ pub mod context;
 mod database;
 mod dialect;
 pub mod driver;
+mod fingerprints;
 pub mod generate;
 pub mod golden;
 mod project;

@@ -32,15 +32,11 @@ impl<'a> Checker<'a> {
         let mut walk = self.start_walk(case, test);
 
         let mut deferred = Vec::new();
-        for (index, step) in test.steps.iter().enumerate() {
+        for step in &test.steps {
             match &step.action {
                 Action::Sql { statements, .. } => self.check_sql(&mut walk, step, statements),
                 Action::Defer(statements) => deferred.push((step, statements)),
-                Action::Apply(route) => {
-                    if let Some(reason) = self.check_apply(&mut walk, step, route) {
-                        self.mismatches.push((id, index, reason));
-                    }
-                }
+                Action::Apply(route) => self.check_apply(&mut walk, step, route),
                 Action::Invoke { invocation, .. } => {
                     self.check_invocation(&mut walk, step, invocation)
                 }
@@ -142,14 +138,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Follows the scripts that a step applies. Returns the reason if they hold a migration plan
-    /// that does not fit.
-    fn check_apply(
-        &mut self,
-        walk: &mut Walk<'_>,
-        step: &DatabaseStep,
-        route: &Route,
-    ) -> Option<Spanned<String>> {
+    /// Follows the scripts that a step applies.
+    fn check_apply(&mut self, walk: &mut Walk<'_>, step: &DatabaseStep, route: &Route) {
         let before = walk.catalog.clone();
         if let Some(state) = walk.state {
             let end = self.follow(state, route);
@@ -170,14 +160,6 @@ impl<'a> Checker<'a> {
             warning.anchors = anchors_in_step(&warning, step, walk.case);
             self.findings.push(warning.into());
         }
-
-        let plan = &self.suite[route.scripts().next()?];
-        let mismatch = self.verify_plan(plan, &before, &walk.catalog)?;
-        let mut error = mismatch.related(step.span, "applied here");
-        error.anchors = anchors_in_step(&error, step, walk.case);
-        let reason = Spanned::new(error.message.clone(), error.span?);
-        self.findings.push(error.into());
-        Some(reason)
     }
 
     /// Checks the desired schema by itself. Which of its statements will run depends on the
@@ -287,11 +269,5 @@ impl Walk<'_> {
         }
         let effects = self.catalog.with_calls(effects);
         self.catalog.doubt(&effects);
-        if !effects.is_empty() {
-            self.catalog
-                .schema
-                .rest
-                .push_back(statement.sql.to_string());
-        }
     }
 }

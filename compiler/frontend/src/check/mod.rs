@@ -5,8 +5,6 @@
 
 mod cases;
 mod catch;
-mod fingerprints;
-mod plans;
 mod procedures;
 mod row_security;
 mod scripts;
@@ -19,13 +17,13 @@ use planc_ir::suite::{DatabaseStep, Recipes, Route, ScriptId, Suite, TargetId};
 use planc_sql::analyze::catalog::Catalog;
 use planc_sql::analyze::journal::{Finding, Journal, Revision};
 use planc_sql::analyze::uncertainty::Effects;
-use planc_sql::fingerprint::canonical;
 use planc_sql::parse::grammar::Grammar;
 use planc_sql::text::{Cursor, Engine, Statement, tokens};
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::parallel::with_help;
-use planc_syntax::source::{Span, Spanned};
+use planc_syntax::source::Span;
 
+use crate::fingerprints::{FingerprintMismatch, verify_plans};
 use target::settings_of;
 
 /// How much of the SQL could be checked.
@@ -41,7 +39,7 @@ type StateId = usize;
 /// Replays the scripts and the cases of a suite on the schema model, and collects what it finds.
 ///
 /// Cases that start after the same scripts share a state, so those scripts are checked once.
-pub struct Checker<'a> {
+struct Checker<'a> {
     suite: &'a Suite,
     grammar: Arc<Grammar<'a>>,
     /// The database after each distinct sequence of scripts.
@@ -56,14 +54,9 @@ pub struct Checker<'a> {
     journal: Journal,
     findings: Vec<Finding>,
     coverage: Coverage,
-    mismatches: Vec<FingerprintMismatch>,
 }
 
-/// A migration plan that does not fit: the index of the case and of the step that apply it, and
-/// the reason.
-pub type FingerprintMismatch = (usize, usize, Spanned<String>);
-
-/// Checks all the SQL of a suite.
+/// Checks all the SQL of a suite, and verifies its plans.
 pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<FingerprintMismatch>) {
     let grammar = Arc::new(Grammar::expecting(statements_of_cases(suite)));
     let mut checker = Checker {
@@ -71,9 +64,22 @@ pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<FingerprintMismat
         ..Checker::new(suite)
     };
     with_help(|| grammar.work_ahead(), || checker.check_suite());
-    let mismatches = std::mem::take(&mut checker.mismatches);
-    let (findings, coverage) = checker.finish();
-    (findings, coverage, mismatches)
+    let (mut findings, mut coverage) = checker.finish();
+
+    let plans = verify_plans(suite);
+    findings.extend(plans.diagnostics);
+    for (span, gap) in plans.ends {
+        coverage.record(span, gap);
+    }
+    (findings, coverage, plans.mismatches)
+}
+
+/// Checks only the scripts that lead along `route` from an empty database.
+pub fn check_route(suite: &Suite, target: TargetId, route: &Route) -> Vec<Diagnostic> {
+    let mut checker = Checker::new(suite);
+    checker.state_after(target, route);
+    let (findings, _) = checker.finish();
+    findings
 }
 
 fn statements_of_cases(suite: &Suite) -> Vec<(&Statement, Engine)> {
@@ -117,7 +123,7 @@ impl Coverage {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(suite: &'a Suite) -> Self {
+    fn new(suite: &'a Suite) -> Self {
         let is_obstacle = |id: &ScriptId| suite[*id].is_foreign && suite[*id].obstacle.is_some();
         let mut foreign = BTreeMap::new();
         for (id, script) in suite.scripts.iter().enumerate() {
@@ -136,20 +142,11 @@ impl<'a> Checker<'a> {
             journal: Journal::default(),
             findings: Vec::new(),
             coverage: Coverage::default(),
-            mismatches: Vec::new(),
         }
     }
 
-    /// The canonical form and the fingerprint of the schema at the end of a route.
-    pub fn fingerprint(&mut self, target: TargetId, route: &Route) -> (String, String) {
-        let state = self.state_after(target, route);
-        let catalog = &self.states[state];
-        let form = canonical(&self.without_records(catalog), catalog.home());
-        (form, self.fingerprint_of(catalog))
-    }
-
     /// Turns the findings into diagnostics, now that the whole history is known.
-    pub fn finish(self) -> (Vec<Diagnostic>, Coverage) {
+    fn finish(self) -> (Vec<Diagnostic>, Coverage) {
         let diagnostics = self
             .findings
             .into_iter()

@@ -5,23 +5,10 @@ use planc_sql::analyze::analysis::analyse;
 use planc_sql::analyze::catalog::Catalog;
 use planc_sql::analyze::journal::Revision;
 use planc_sql::analyze::uncertainty::Effects;
-use planc_sql::text::{Cursor, Engine, Statement, Transaction, tokens};
+use planc_sql::text::{Engine, Statement, Transaction};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
 use super::Checker;
-
-/// The starts of statements that count as being about data, but leave the rows as they are.
-const IDLE_COMMANDS: &[&str] = &[
-    "analyze",
-    "vacuum",
-    "reindex",
-    "lock",
-    "select pg_catalog . set_config",
-    "select set_config",
-];
-
-/// The starts of statements that change who makes the objects that follow.
-const ROLE_COMMANDS: &[&str] = &["set role", "reset role", "set session authorization"];
 
 impl Checker<'_> {
     /// Checks a script and its members, and applies them to `catalog`.
@@ -84,11 +71,6 @@ impl Checker<'_> {
     /// Notes a script that does more than its statements show, and so may change anything.
     fn note_foreign_script(&mut self, catalog: &mut Catalog, script: &Script) {
         catalog.doubt(&Effects::opaque());
-        let version = match &script.revision {
-            Some(revision) => revision.version.as_str(),
-            None => "",
-        };
-        catalog.schema.rest.push_back(format!("foreign {version}"));
         let gap = match script.kind {
             ScriptKind::Schema => "this schema comes from a program or a database",
             _ => "planc cannot tell what this migration does",
@@ -105,9 +87,6 @@ impl Checker<'_> {
         let verdict = analyse(catalog, statement, &self.grammar);
         let span = statement.sql.span();
         self.coverage.record(span, verdict.gap);
-        if script.kind == ScriptKind::Schema {
-            keep_rows_and_roles(catalog, statement, verdict.is_about_data);
-        }
         if let Some(revision) = migration_revision(script) {
             for event in verdict.events {
                 self.journal.record(revision, event);
@@ -179,17 +158,5 @@ fn migration_revision(script: &Script) -> Option<&Revision> {
     match script.kind {
         ScriptKind::Migration => script.revision.as_ref(),
         _ => None,
-    }
-}
-
-/// Keeps a statement of a schema file for the fingerprint if it is about rows or roles. The rows
-/// that a schema starts with are part of what it means, and so is who makes its objects.
-fn keep_rows_and_roles(catalog: &mut Catalog, statement: &Statement, is_about_data: bool) {
-    let all: Vec<_> = tokens(&statement.sql, catalog.engine()).collect();
-    let whole = Cursor::new(&all, catalog.engine());
-    let may_write_rows = is_about_data && !whole.is_at_any(IDLE_COMMANDS);
-    if may_write_rows || whole.is_at_any(ROLE_COMMANDS) {
-        let input = statement.input.as_deref().unwrap_or_default();
-        catalog.schema.rest.push_back(whole.normalized() + input);
     }
 }

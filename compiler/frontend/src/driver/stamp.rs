@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 
 use planc_ir::suite::{Route, Script, ScriptKind, Suite};
 use planc_sql::text::Engine;
-use planc_syntax::diagnostic::Code;
+use planc_syntax::diagnostic::{Code, Diagnostic};
 
 use super::compiled::Compiled;
 use super::pipeline::project_options;
 use super::{discovery, engine};
-use crate::check::Checker;
+use crate::check::check_route;
 use crate::context::host::Host;
 use crate::context::options::Options;
 use crate::context::session::Session;
 use crate::database::config::Config;
 use crate::database::workspace::{Workspace, desired};
 use crate::dialect::atlas::plans::PlanFile;
+use crate::fingerprints::Fingerprinter;
 use crate::project::lock::{Entry, Lock};
 use crate::project::{Project, local_path};
 
@@ -84,10 +85,11 @@ fn stamp(
         plan = Some(file);
     }
 
-    let mut checker = Checker::new(suite);
-    let (canonical, from) = checker.fingerprint(database.target, &before);
-    let (_, to) = checker.fingerprint(database.target, &after);
-    report_findings(session, checker, plan.as_ref());
+    let mut fingerprinter = Fingerprinter::new(suite);
+    let (canonical, from) = fingerprinter.after(database.target, &before);
+    let (_, to) = fingerprinter.after(database.target, &after);
+    let findings = check_route(suite, database.target, &after);
+    report_findings(session, findings, plan.as_ref());
 
     let plan = match (plan, plan_path) {
         (Some(plan), Some(path)) => Some(stamp_plan(session, &project, &plan, &path, &from, to)?),
@@ -120,8 +122,7 @@ fn take_script(plan: &mut PlanFile) -> Script {
 
 /// Reports what the checker has found. The plan's own mistakes are for its test to show, so here
 /// they are only warnings.
-fn report_findings(session: &Session<'_>, checker: Checker<'_>, plan: Option<&PlanFile>) {
-    let (findings, _) = checker.finish();
+fn report_findings(session: &Session<'_>, findings: Vec<Diagnostic>, plan: Option<&PlanFile>) {
     for finding in findings {
         if let Some(plan) = plan
             && let Some(span) = finding.span
