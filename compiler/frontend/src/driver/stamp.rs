@@ -120,17 +120,19 @@ fn take_script(plan: &mut PlanFile) -> Script {
     std::mem::replace(&mut plan.script, empty)
 }
 
-/// Reports what the checker has found. The plan's own mistakes are for its test to show, so here
-/// they are only warnings.
+/// Reports what the checker has found, as warnings: an error would withhold the fingerprint, and
+/// could change the engine that is assumed for it. Only a syntax error in the schema stays an
+/// error. The plan's own mistakes are for its test to show.
 fn report_findings(session: &Session<'_>, findings: Vec<Diagnostic>, plan: Option<&PlanFile>) {
+    let plan_file = plan.map(|plan| plan.script.span.file);
     for finding in findings {
-        if let Some(plan) = plan
-            && let Some(span) = finding.span
-            && span.file == plan.script.span.file
-        {
-            session.report(finding.into_warning());
-        } else {
+        let is_in_plan = finding
+            .span
+            .is_some_and(|span| Some(span.file) == plan_file);
+        if finding.code == Code::SqlSyntax && !is_in_plan {
             session.report(finding);
+        } else {
+            session.report(finding.into_warning());
         }
     }
 }
