@@ -39,7 +39,7 @@ pub(super) fn verify_case(states: &mut States<'_>, id: usize, verification: &mut
             after: &walk.model,
         };
         verification.ends.extend(plan.ends());
-        if let Some(error) = plan.mismatch(suite)
+        if let Some(error) = plan.mismatch()
             && let Some(span) = error.span
         {
             let reason = Spanned::new(error.message.clone(), span);

@@ -6,15 +6,13 @@
 
 mod cases;
 mod plans;
-mod records;
 mod scripts;
 
 use planc_ir::suite::{Route, Suite, TargetId};
-use planc_sql::fingerprint::{canonical, fingerprint};
+use planc_sql::fingerprint::canonical;
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::source::{Span, Spanned};
 
-use records::without_records;
 use scripts::States;
 
 /// A migration plan that does not fit: the index of the case and of the step that apply it, and
@@ -58,8 +56,7 @@ impl<'a> Fingerprinter<'a> {
     pub fn after(&mut self, target: TargetId, route: &Route) -> (String, String) {
         let state = self.states.after(target, route);
         let model = self.states.model(state);
-        let schema = without_records(self.states.suite, model.schema());
-        let text = canonical(&schema, model.home());
-        (text, fingerprint(&schema, model.home()))
+        let text = canonical(model.schema(), model.home());
+        (text, model.fingerprint())
     }
 }

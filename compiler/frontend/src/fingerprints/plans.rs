@@ -1,11 +1,9 @@
 //! Verifies that a migration plan leads from and to the schemas that its fingerprints name.
 
-use planc_ir::suite::{Fingerprints, Suite};
-use planc_sql::fingerprint::{Model, fingerprint};
+use planc_ir::suite::Fingerprints;
+use planc_sql::fingerprint::Model;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
-
-use super::records::without_records;
 
 /// One application of a plan.
 pub(super) struct AppliedPlan<'a> {
@@ -32,10 +30,10 @@ impl AppliedPlan<'_> {
     }
 
     /// The error, if the fingerprints do not fit the schemas before and after the plan.
-    pub fn mismatch(&self, suite: &Suite) -> Option<Diagnostic> {
+    pub fn mismatch(&self) -> Option<Diagnostic> {
         let Fingerprints { from, to, command } = self.fingerprints;
         if let Some(expected) = &from.value
-            && *expected != fingerprint_of(suite, self.before)
+            && *expected != self.before.fingerprint()
         {
             let message = "the plan is for another schema than the one that it is applied to";
             return Some(error(from.span, message, command));
@@ -44,7 +42,7 @@ impl AppliedPlan<'_> {
             let message = "planc has no fingerprints of its own for this plan";
             return Some(error(from.span, message, command));
         };
-        if self.is_derivable() && *expected != fingerprint_of(suite, self.after) {
+        if self.is_derivable() && *expected != self.after.fingerprint() {
             let message = "the plan's SQL does not lead to the schema that `to` names";
             return Some(error(to.span, message, command));
         }
@@ -55,10 +53,6 @@ impl AppliedPlan<'_> {
     fn is_derivable(&self) -> bool {
         self.after.schema().rest.len() == self.before.schema().rest.len()
     }
-}
-
-fn fingerprint_of(suite: &Suite, model: &Model) -> String {
-    fingerprint(&without_records(suite, model.schema()), model.home())
 }
 
 fn error(span: Span, message: &str, command: &str) -> Diagnostic {

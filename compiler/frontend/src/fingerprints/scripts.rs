@@ -55,22 +55,17 @@ impl<'a> States<'a> {
     }
 }
 
-/// Applies a script and its members to `model`.
+/// Applies a script and its members to `model`. Only members that share a transaction share a
+/// session, though their tool may run the others on one connection too.
 pub(super) fn read_script(suite: &Suite, model: &mut Model, id: ScriptId) {
     let script = &suite[id];
-    model.reconnect();
     if script.members_commit_alone {
         for member in script.members.scripts() {
-            read_in_transaction(suite, model, &suite[member]);
+            read_script(suite, model, member);
         }
-    } else {
-        read_in_transaction(suite, model, script);
+        return;
     }
     model.reconnect();
-}
-
-/// Reads a script and its members, inside the transaction that their tool gives them, if any.
-fn read_in_transaction(suite: &Suite, model: &mut Model, script: &Script) {
     if script.transaction != Transaction::None {
         model.begin();
     }
@@ -78,11 +73,21 @@ fn read_in_transaction(suite: &Suite, model: &mut Model, script: &Script) {
     for member in script.members.scripts() {
         read_own_statements(model, &suite[member]);
     }
-    model.end_file();
+    model.reconnect();
+}
+
+/// Whether a script is a migration tool's own doing, such as its version table or its platform.
+fn is_the_tools(script: &Script) -> bool {
+    match script.kind {
+        ScriptKind::Bookkeeping => true,
+        // The user's own baseline belongs to no migration.
+        ScriptKind::Baseline => script.revision.is_some(),
+        _ => false,
+    }
 }
 
 fn read_own_statements(model: &mut Model, script: &Script) {
-    if script.kind == ScriptKind::Bookkeeping {
+    if is_the_tools(script) {
         return;
     }
     if script.is_foreign {

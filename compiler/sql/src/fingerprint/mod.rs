@@ -4,11 +4,11 @@
 //! of a given schema must not change by a byte. Any change needs a new version, with a new prefix.
 //! `docs/plans.md` specifies version 1, and test vectors pin it.
 //!
-//! A [`Model`] reads statements into a [`Schema`], and [`canonical()`] prints that. The model
-//! shares no code with the analyser, and learns nothing when the analyser does.
+//! A [`Model`] reads statements into a [`Schema`](crate::schema::Schema), and [`canonical()`]
+//! prints that. The model shares no code with the analyser, and learns nothing when that does.
 //!
 //! The text lists a schema's namespaces, enums, tables and other objects, with their comments, and
-//! then the statements in [`Schema::rest`]. It leaves out spans, a table's certainty, a view's list
+//! then the statements in its `rest`. It leaves out spans, a table's certainty, a view's list
 //! of sources, and the signature under which a routine is filed.
 //!
 //! # What it takes from elsewhere
@@ -34,17 +34,17 @@ mod words;
 use planc_stdlib::functions::hex;
 use sha2::{Digest, Sha256};
 
-use crate::schema::Schema;
-
 pub use canonical::canonical;
 pub use reader::{Model, Outcome, Settings};
 
 /// Every fingerprint starts with this. The number is the version of the format.
 pub const PREFIX: &str = "planc1:";
 
-/// `home` is the connection's own namespace. Its name is left out, so that the same objects have
-/// the same fingerprint in SQLite's `main` as in PostgreSQL's `public`.
-pub fn fingerprint(schema: &Schema, home: &str) -> String {
-    let digest = Sha256::digest(canonical(schema, home));
-    format!("{PREFIX}{}", hex(&digest))
+impl Model {
+    /// The fingerprint of the schema so far. The name of the connection's own namespace is left
+    /// out, so that objects have the same one in SQLite's `main` as in PostgreSQL's `public`.
+    pub fn fingerprint(&self) -> String {
+        let digest = Sha256::digest(canonical(self.schema(), self.home()));
+        format!("{PREFIX}{}", hex(&digest))
+    }
 }

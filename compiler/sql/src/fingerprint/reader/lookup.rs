@@ -75,18 +75,13 @@ impl Model {
         }
     }
 
-    /// The namespaces on the session's path that exist.
+    /// The namespaces on the session's path that exist. Once code that is not followed has spelt
+    /// the user's name, for whatever reason, new objects are filed under `$user`.
     fn search_path(&self) -> impl Iterator<Item = &str> {
         let user = self.session.role.as_ref().unwrap_or(&self.settings.user);
-        // Unread code may mention the user's name for many reasons. It can have made a schema of
-        // that name only if it speaks of schemas too.
-        let has_own_namespace = self.schema.namespaces.contains_key(user)
-            || [self.home(), "public"].contains(&user.as_str())
-            || self.uncertainty.names("schema");
         self.session
             .search_path
             .iter()
-            .filter(move |entry| *entry != "$user" || has_own_namespace)
             .map(move |entry| if entry == "$user" { user } else { entry })
             .map(String::as_str)
             .filter(|namespace| self.has_namespace(namespace))

@@ -59,7 +59,7 @@ impl Session {
 }
 
 impl Model {
-    /// Ends the session, and starts another.
+    /// Ends the session, and starts another. What an open transaction has done stays.
     pub fn reconnect(&mut self) {
         self.session = Session::new(&self.settings);
         self.session.is_path_unknown = self.uncertainty.has_unknown_path;
@@ -81,12 +81,6 @@ impl Model {
         if self.session.frames.is_empty() {
             self.push_frame(None);
         }
-    }
-
-    /// Ends a file as its tool does: commits whatever is open, and keeps the session.
-    pub fn end_file(&mut self) {
-        self.session.frames.clear();
-        self.session.is_transaction_unknown = false;
     }
 
     /// Whether the open transaction has changed any table.
