@@ -6,7 +6,7 @@ use planc_ir::suite::{
     Recipes, Route, Script, ScriptId, ScriptKind, Server, Suite, Target, TargetId,
 };
 use planc_sql::fingerprint::{Model, Settings};
-use planc_sql::text::{Transaction, tokens};
+use planc_sql::text::{Statement, Transaction, tokens};
 
 /// A place in [`States::models`].
 pub(super) type StateId = usize;
@@ -96,7 +96,7 @@ fn read_own_statements(model: &mut Model, script: &Script) {
             None => "",
         });
     }
-    for statement in script.own_statements() {
+    for statement in script.own_statements().map(Statement::as_written) {
         if script.kind == ScriptKind::Schema {
             model.read_with_rows(statement);
         } else {

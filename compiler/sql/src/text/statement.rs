@@ -20,6 +20,9 @@ pub struct Statement {
     pub is_joined: bool,
     /// A quote or a bracket in the statement is not closed.
     pub is_unbalanced: bool,
+    /// What the user wrote, if planc sends this in its place.
+    #[serde(skip)]
+    pub original: Option<Box<Statement>>,
 }
 
 impl Statement {
@@ -35,7 +38,13 @@ impl Statement {
             server_changes,
             is_joined: false,
             is_unbalanced: false,
+            original: None,
         }
+    }
+
+    /// The statement as the user wrote it.
+    pub fn as_written(&self) -> &Statement {
+        self.original.as_deref().unwrap_or(self)
     }
 }
 
@@ -45,6 +54,7 @@ impl Hash for Statement {
         // Every field is named, so that a new one cannot be forgotten here.
         let Statement {
             server_changes: _,
+            original: _,
             sql,
             input,
             is_joined,

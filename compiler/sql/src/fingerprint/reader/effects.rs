@@ -1,4 +1,4 @@
-//! Estimates what code that the reader does not follow may do: a `DO` block, a routine, dynamic SQL.
+//! Estimates what unfollowed code may do: a `DO` block, a routine, dynamic SQL.
 //!
 //! The aim is to lose little. Static DDL casts doubt only on the names that it spells. Dynamic SQL
 //! can put names together, but only from the words that its code and the schema hold.

@@ -11,7 +11,7 @@
 //! | `ddl` | The statements that define objects. |
 //! | `query` | The columns and the tables of a view's query. |
 //! | `session`, `settings` | Transactions, the role and the search path. |
-//! | `effects`, `uncertainty`, `unseen` | Code that is not followed, and the doubt that it leaves. |
+//! | `effects`, `uncertainty`, `unseen` | Code that is not followed, and the doubt it leaves. |
 //!
 //! Doubt is part of the format. `DROP TABLE IF EXISTS t` of a table that the model lacks leaves no
 //! trace, unless a `DO` block may have made `t`: then the statement is kept as text.

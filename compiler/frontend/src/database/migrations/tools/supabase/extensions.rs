@@ -92,6 +92,7 @@ impl Mention {
         let sql = MappedText::computed(sql, statement.sql.span());
         Statement {
             is_joined: statement.is_joined,
+            original: Some(Box::new(statement.clone())),
             ..Statement::new(sql, None, Engine::Postgres)
         }
     }
