@@ -8,11 +8,17 @@
 //! | [`schema`] | A schema as text, and the writer of its DDL. |
 //! | [`fingerprint`] | The stored digest of a schema, and its own reader of statements. |
 //! | [`analyze`] | What a statement does to the schema, and what is wrong with it. |
+//! | [`builtins`] | The types, functions, operators and catalogs that an engine comes with. |
+//! | [`catalog`] | The model of a schema, and the writer of its DDL. |
+//! | [`fingerprint`] | The stored digest of that model. |
+//! | [`analyze`] | What a statement does to the model, and what is wrong with it. |
 //! | [`introspect`] | A live database's schema, its differences from another, and their repair. |
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |
 
 pub mod analyze;
 pub mod ast;
+pub mod builtins;
+pub mod catalog;
 pub mod fingerprint;
 pub mod introspect;
 pub mod parse;
