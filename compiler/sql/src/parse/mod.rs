@@ -3,3 +3,4 @@
 
 pub mod evidence;
 pub mod grammar;
+pub mod sqlite;
