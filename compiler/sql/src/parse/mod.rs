@@ -4,3 +4,4 @@
 pub mod evidence;
 pub mod grammar;
 pub mod sqlite;
+pub mod postgres;
