@@ -5,6 +5,7 @@ use std::sync::Arc;
 use squawk_syntax::decoded_text::DecodedText;
 use squawk_syntax::{SourceFile, SyntaxKind as K, SyntaxNode};
 
+use super::gaps::{has_doubtful_quoting, is_grammar_error, may_be_gap};
 use super::queries::{bare_query, select_values};
 use super::syntax::Parts;
 use super::{Lowerer, Origin};
@@ -148,7 +149,10 @@ impl Lowerer {
             if token.is_some_and(|token| token.kind == Kind::String && token.offset < at) {
                 continue;
             }
-            if !is_grammar_error(error.message()) || is_read_by_sqlparser(sql) {
+            let is_certain = is_grammar_error(error.message())
+                && !may_be_gap(&tokens, at)
+                && !is_read_by_sqlparser(sql);
+            if !is_certain {
                 return Err(Refusal::Unread);
             }
             return Err(self.syntax_error(token, tokens.last()));
@@ -170,20 +174,6 @@ impl Lowerer {
             range: self.locate(token.or(last).map_or(0..0, Token::range)),
         }
     }
-}
-
-/// Whether a message of squawk's is about a token that does not fit. Its other messages include
-/// checks that the server makes only when the statement runs, or not at all.
-fn is_grammar_error(message: &str) -> bool {
-    let openings = ["expected", "unexpected", "missing"];
-    openings.iter().any(|opening| message.starts_with(opening))
-}
-
-/// Whether the server may split some code into other tokens than planc does: a backslash escapes a
-/// quote while `standard_conforming_strings` is off, and `U&` starts a name or a string.
-fn has_doubtful_quoting(code: &str) -> bool {
-    let marks = ["\\'", "U&'", "u&'", "U&\"", "u&\""];
-    marks.iter().any(|mark| code.contains(mark))
 }
 
 fn unread_program(range: Range) -> Program {

@@ -7,7 +7,7 @@ use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::Lowerer;
 use super::operators::is_json_test;
-use super::syntax::{Parts, as_query};
+use super::syntax::{Parts, as_query, is_expression};
 use crate::ast::Feature;
 
 /// A name for a message, and the first major version.
@@ -97,6 +97,9 @@ fn in_query(node: &SyntaxNode) -> Option<Since> {
         K::PAREN_FROM_ITEM if is_unnamed_subquery(node) => {
             ("a subquery in `FROM` with no alias", 16)
         }
+        K::NAMED_ARG if is_in(node, K::SUBSTRING_EXPRS) || is_in(node, K::OVERLAY_EXPRS) => {
+            ("a named argument of `SUBSTRING` or `OVERLAY`", 14)
+        }
         K::LITERAL => return in_number(node),
         K::NAME_REF if is_system_user(node) => ("`SYSTEM_USER`", 16),
         K::RETURNING_CLAUSE if is_in(node, K::MERGE) => ("`MERGE … RETURNING`", 17),
@@ -149,6 +152,11 @@ fn in_definition(node: &SyntaxNode) -> Option<Since> {
         K::WHERE_CONDITION_CLAUSE if is_in(node, K::PUBLICATION_OBJECT_TABLE) => {
             ("`WHERE` in a publication", 15)
         }
+        K::PUBLICATION_OBJECT_TABLE if node.has(K::TABLE_KW) && node.prev_sibling().is_some() => {
+            ("a repeated `TABLE` in a publication", 15)
+        }
+        K::OPTION_LOGGED | K::OPTION_UNLOGGED => ("`LOGGED` or `UNLOGGED` as an option", 15),
+        K::REVOKE_COMMAND if is_maintain_privilege(node) => ("the privilege `MAINTAIN`", 17),
         K::CREATE_STATISTICS if !node.has(K::STATISTICS) => ("statistics with no name", 16),
         K::STORAGE_MODE if node.has(K::DEFAULT_KW) => ("`STORAGE DEFAULT`", 16),
         K::GRANT_ROLE_OPTION if !node.compact_text().eq_ignore_ascii_case("adminoption") => {
@@ -166,6 +174,7 @@ fn in_definition(node: &SyntaxNode) -> Option<Since> {
         K::TABLE_RELATION_NAME if is_in(node, K::TABLE_AND_COLUMNS) && node.has(K::ONLY_KW) => {
             ("`ONLY` in `VACUUM` or `ANALYZE`", 18)
         }
+        K::COPY_LEGACY_OPTION if node.has(K::JSON_KW) => ("`COPY … JSON`", 19),
         K::SERVER_CLAUSE if is_in(node, K::CREATE_SUBSCRIPTION) => {
             ("a subscription to a `SERVER`", 19)
         }
@@ -176,6 +185,10 @@ fn in_definition(node: &SyntaxNode) -> Option<Since> {
         | K::CREATE_OPERATOR
         | K::CREATE_PROCEDURE
         | K::CREATE_TYPE
+        | K::CREATE_TEXT_SEARCH_CONFIGURATION
+        | K::CREATE_TEXT_SEARCH_DICTIONARY
+        | K::CREATE_TEXT_SEARCH_PARSER
+        | K::CREATE_TEXT_SEARCH_TEMPLATE
             if is_in(node, K::CREATE_SCHEMA) =>
         {
             ("this statement inside `CREATE SCHEMA`", 19)
@@ -185,7 +198,10 @@ fn in_definition(node: &SyntaxNode) -> Option<Since> {
 }
 
 fn in_not_null(constraint: &SyntaxNode) -> Option<Since> {
-    if constraint.has(K::COLUMN_NAME_REF) {
+    if constraint.has(K::COLUMN_NAME_REF)
+        && !is_in(constraint, K::COLUMN)
+        && !is_in(constraint, K::ADD_COLUMN)
+    {
         Some(("`NOT NULL` as a table's constraint", 18))
     } else if constraint.has(K::NO_INHERIT) {
         Some(("`NOT NULL NO INHERIT`", 18))
@@ -213,13 +229,22 @@ fn in_json(node: &SyntaxNode) -> Option<Since> {
     let has_clause = node.children().any(|part| match part.kind() {
         K::JSON_EXPR_FORMAT | K::JSON_VALUE_EXPR => part.has(K::JSON_FORMAT_CLAUSE),
         K::NAMED_ARG | K::ORDER_BY_CLAUSE => false,
-        kind => !super::syntax::is_expression(kind),
+        kind => !is_expression(kind),
     });
     if has_clause { Some(since) } else { None }
 }
 
 fn is_in(node: &SyntaxNode, parent: K) -> bool {
     node.parent().is_some_and(|node| node.kind() == parent)
+}
+
+/// Whether an item of a `GRANT` or a `REVOKE` is `MAINTAIN`, and no role of that name.
+fn is_maintain_privilege(item: &SyntaxNode) -> bool {
+    let statement = item.ancestors().nth(2);
+    item.compact_text().eq_ignore_ascii_case("maintain")
+        && statement.is_some_and(|statement| {
+            statement.has(K::ON_KW) || statement.has(K::ON_PRIVILEGE_OBJECTS_CLAUSE)
+        })
 }
 
 fn is_system_user(name: &SyntaxNode) -> bool {

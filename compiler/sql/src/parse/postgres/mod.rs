@@ -11,6 +11,7 @@ mod definitions;
 mod expressions;
 mod features;
 mod from;
+mod gaps;
 mod names;
 mod objects;
 mod operators;

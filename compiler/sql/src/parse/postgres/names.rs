@@ -176,6 +176,14 @@ fn named_type(name: Qualified, modifiers: &mut Vec<String>) -> TypeNameKind {
     })
 }
 
+/// The name in `pg_catalog` of a type such as `INTEGER`, or else the name as it is.
+pub(super) fn resolve_type_keyword(name: Qualified) -> Qualified {
+    match named_type(name.clone(), &mut Vec::new()) {
+        TypeNameKind::Keyword(keyword) => in_catalog(keyword, name.range()),
+        _ => name,
+    }
+}
+
 /// A name that the statement does not spell, for the syntax at `range`.
 pub(super) fn synthetic(name: &str, range: Range) -> Ident {
     Ident {

@@ -3,7 +3,7 @@
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::Lowerer;
-use super::names::{synthetic, unqualified};
+use super::names::{resolve_type_keyword, synthetic, unqualified};
 use super::subjects::{Subject, named_subject};
 use super::syntax::{Parts, is_type};
 use crate::ast::{
@@ -52,6 +52,7 @@ impl Lowerer {
         let name = match kind {
             ObjectKind::Cast => unqualified(synthetic("", self.range(node))),
             ObjectKind::Operator => self.operator_name(&node.first_child()?),
+            ObjectKind::Type | ObjectKind::Domain => resolve_type_keyword(self.qualified(node)?),
             _ => self.qualified(node)?,
         };
         let mut object = object_named(kind, name);

@@ -3,7 +3,7 @@
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::Lowerer;
-use super::syntax::{Parts, as_query, is_query};
+use super::syntax::{Parts, as_query, is_continuation, is_expression, is_query};
 use crate::ast::{
     CommonTable, Expr, ExprKind, FromItem, FromKind, Qualified, Query, QueryBody, Range, Row,
     Select, SetOperator, Target, With,
@@ -144,11 +144,7 @@ impl Lowerer {
                 K::GROUP_BY_CLAUSE => {
                     // `GROUP BY ALL` with no list stands for keys that it does not write.
                     let list = clause.child(K::GROUP_BY_LIST)?;
-                    let mut keys = Vec::new();
-                    for key in self.exprs_below(&list) {
-                        push_grouping_key(key, &mut keys);
-                    }
-                    select.group_by = Some(keys);
+                    select.group_by = Some(self.grouping_keys(&list));
                 }
                 K::HAVING_CLAUSE => select.having = Some(self.expr_in(&clause)?),
                 K::WINDOW_CLAUSE => {
@@ -162,6 +158,20 @@ impl Lowerer {
             }
         }
         Some(select)
+    }
+
+    /// The keys in a list of `GROUP BY`. `(a, b)` stands for its items, unlike `ROW(a, b)`.
+    fn grouping_keys(&mut self, list: &SyntaxNode) -> Vec<Expr> {
+        let mut keys = Vec::new();
+        for node in list.children().filter(|node| !is_continuation(node)) {
+            let is_list = node.kind() == K::TUPLE_EXPR && !node.has(K::ROW_KW);
+            if is_list || !is_expression(node.kind()) {
+                keys.extend(self.grouping_keys(&node));
+            } else {
+                keys.push(self.expr(&node));
+            }
+        }
+        keys
     }
 
     /// The list of a `SELECT` or `RETURNING` clause.
@@ -188,18 +198,6 @@ impl Lowerer {
             });
         }
         rows
-    }
-}
-
-/// Adds a key of `GROUP BY`. A list such as `(a, b)` stands for its items.
-fn push_grouping_key(key: Expr, keys: &mut Vec<Expr>) {
-    match key.kind {
-        ExprKind::Row(items) => {
-            for item in items {
-                push_grouping_key(item, keys);
-            }
-        }
-        _ => keys.push(key),
     }
 }
 

@@ -195,6 +195,10 @@ impl Lowerer {
         Some(match node.kind() {
             K::NOT_NULL_CONSTRAINT => {
                 let written = self.ident_in(node, K::COLUMN_NAME_REF);
+                // squawk takes a stray word after a column's `NOT NULL` for the name of a column.
+                if written.is_some() && column.is_some() {
+                    return None;
+                }
                 ConstraintKind::NotNull(written.or(column.cloned()))
             }
             K::CHECK_CONSTRAINT => ConstraintKind::Check(self.expr_in(node)?),

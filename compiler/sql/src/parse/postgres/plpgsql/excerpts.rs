@@ -76,7 +76,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The text after `EXECUTE`, up to one of `ends`, with no arguments yet.
+    /// The text after `EXECUTE`, up to one of `ends`, and its statements if it is one literal.
     pub fn dynamic_text(&mut self, ends: &[&str]) -> Read<(Expr, Option<Vec<Statement>>)> {
         let span = self.span_until(ends)?;
         let text = &self.code[self.bytes_of(span.clone())];
