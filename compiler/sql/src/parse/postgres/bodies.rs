@@ -119,8 +119,8 @@ impl Lowerer {
         Ok(self.statements_in(&root))
     }
 
-    /// The statements in the literal of an `EXECUTE`. The server parses them only if they run, which
-    /// a test of its version may prevent, so each keeps its own features.
+    /// The statements in the literal of an `EXECUTE`. The server parses them only if they run,
+    /// which a test of its version may prevent, so each keeps its own features.
     pub(super) fn dynamic_statements(&mut self, literal: &SyntaxNode) -> Option<Vec<Statement>> {
         let value = literal.decoded()?;
         let outer_features = std::mem::take(&mut self.features);

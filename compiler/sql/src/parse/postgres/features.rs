@@ -157,6 +157,11 @@ fn in_definition(node: &SyntaxNode) -> Option<Since> {
         }
         K::OPTION_LOGGED | K::OPTION_UNLOGGED => ("`LOGGED` or `UNLOGGED` as an option", 15),
         K::REVOKE_COMMAND if is_maintain_privilege(node) => ("the privilege `MAINTAIN`", 17),
+        K::ATTRIBUTE_OPTION
+            if !node.has(K::EQ) && node.ancestors().nth(3)?.kind() == K::ALTER_OPERATOR =>
+        {
+            ("an operator's option with no value", 17)
+        }
         K::CREATE_STATISTICS if !node.has(K::STATISTICS) => ("statistics with no name", 16),
         K::STORAGE_MODE if node.has(K::DEFAULT_KW) => ("`STORAGE DEFAULT`", 16),
         K::GRANT_ROLE_OPTION if !node.compact_text().eq_ignore_ascii_case("adminoption") => {

@@ -231,6 +231,7 @@ fn versions(sql: &str) -> Vec<u32> {
 fn features_are_what_an_older_server_cannot_read() {
     assert_eq!(versions("SELECT 1_000 FROM (SELECT 1)"), [16, 16]);
     assert_eq!(versions("SELECT json_value(a, b RETURNING int)"), [17]);
+    assert_eq!(versions("ALTER OPERATOR + (a, b) SET (hashes)"), [17]);
     assert_eq!(versions("DO $$ BEGIN PERFORM a IS JSON; END $$"), [16]);
     assert!(versions("SELECT json_value(a, b) FROM (SELECT 1) t").is_empty());
 }

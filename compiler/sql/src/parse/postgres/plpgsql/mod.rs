@@ -1,8 +1,8 @@
 //! PL/pgSQL: blocks and declarations.
 //!
 //! squawk's own parser of the language refuses common code, such as any `SELECT … INTO`. So this
-//! module does what the server's `pl_gram.y` does: it reads the outline of the code from its tokens,
-//! and hands each expression and each SQL statement to the SQL parser.
+//! module does what the server's `pl_gram.y` does: it reads the outline of the code from its
+//! tokens, and hands each expression and each SQL statement to the SQL parser.
 
 mod commands;
 mod excerpts;
