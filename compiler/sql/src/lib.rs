@@ -4,21 +4,17 @@
 //! |---|---|
 //! | [`text`] | Tokens, statements, splitting and quoting. |
 //! | [`ast`] | planc's own tree of a statement. |
-//! | [`parse`] | Each engine's grammar, which alone judges syntax. |
+//! | [`parse`] | Each engine's grammar, which alone judges syntax, and its way to the tree. |
+//! | [`builtins`] | The types, functions, operators and catalogs that an engine comes with. |
 //! | [`schema`] | A schema as text, and the writer of its DDL. |
 //! | [`fingerprint`] | The stored digest of a schema, and its own reader of statements. |
 //! | [`analyze`] | What a statement does to the schema, and what is wrong with it. |
-//! | [`builtins`] | The types, functions, operators and catalogs that an engine comes with. |
-//! | [`catalog`] | The model of a schema, and the writer of its DDL. |
-//! | [`fingerprint`] | The stored digest of that model. |
-//! | [`analyze`] | What a statement does to the model, and what is wrong with it. |
 //! | [`introspect`] | A live database's schema, its differences from another, and their repair. |
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |
 
 pub mod analyze;
 pub mod ast;
 pub mod builtins;
-pub mod catalog;
 pub mod fingerprint;
 pub mod introspect;
 pub mod parse;

@@ -10,6 +10,7 @@
 //! The data is from the catalogs of PostgreSQL, pgvector and pgTAP, each under the PostgreSQL Licence.
 
 mod rows;
+pub mod sqlite;
 mod table;
 #[cfg(test)]
 mod tests;

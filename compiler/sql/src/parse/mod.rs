@@ -3,5 +3,5 @@
 
 pub mod evidence;
 pub mod grammar;
-pub mod sqlite;
 pub mod postgres;
+pub mod sqlite;

@@ -167,11 +167,10 @@ pub fn load(
     history.version_table = version_table.map(|table| table.name);
     history.has_unnamed_table = has_unnamed_table;
     if *tool == tools::plain::TOOL
-        && let Some(name) = &version_table
+        && let Some(name) = &history.version_table
     {
         history.reason += &format!(", with the table `{name}` that its program creates");
     }
-    history.version_table = version_table;
     Some(history)
 }
 
