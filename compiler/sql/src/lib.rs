@@ -6,15 +6,19 @@
 //! | [`ast`] | planc's own tree of a statement. |
 //! | [`parse`] | Each engine's grammar, which alone judges syntax, and its way to the tree. |
 //! | [`builtins`] | The types, functions, operators and catalogs that an engine comes with. |
+//! | [`catalog`] | The objects of a database, with their types and dependencies. |
+//! | [`effects`] | What a statement reads, writes and leaves behind. |
+//! | [`analyze`] | What a statement does to the catalog, and what is wrong with it. |
 //! | [`schema`] | A schema as text, and the writer of its DDL. |
 //! | [`fingerprint`] | The stored digest of a schema, and its own reader of statements. |
-//! | [`analyze`] | What a statement does to the schema, and what is wrong with it. |
 //! | [`introspect`] | A live database's schema, its differences from another, and their repair. |
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |
 
 pub mod analyze;
 pub mod ast;
 pub mod builtins;
+pub mod catalog;
+pub mod effects;
 pub mod fingerprint;
 pub mod introspect;
 pub mod parse;

@@ -1,22 +1,20 @@
 //! Follows the steps of a case, and warns of tests that prove nothing.
 
 use planc_ir::suite::{Action, Case, DatabaseStep, DatabaseTest, Output, Route, Suite, TargetId};
-use planc_sql::analyze::analysis::analyse;
-use planc_sql::analyze::catalog::Catalog;
-use planc_sql::analyze::journal::{Finding, Revision};
-use planc_sql::analyze::uncertainty::Effects;
+use planc_sql::analyze::{Database, Doubt, Finding, Revision, analyse, analyse_tentatively};
+use planc_sql::parse::Parser;
 use planc_sql::text::{Statement, tokens};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::{Span, Spanned};
 
 use super::catch::in_step;
 use super::row_security::RowSecurity;
-use super::{Checker, StateId, effects_of};
+use super::{Checker, StateId};
 
 /// What the checker knows at one point of a case.
 pub(super) struct Walk<'a> {
     pub case: &'a Case,
-    pub catalog: Catalog,
+    pub db: Database,
     /// The shared state that the database is still in, until the case changes its schema.
     pub state: Option<StateId>,
     row_security: RowSecurity,
@@ -43,7 +41,7 @@ impl<'a> Checker<'a> {
                 Action::Converge(route) => self.check_converge(&mut walk, test.target, route),
                 // After a step that fails, nothing is known of what the rest was written for.
                 Action::Run { .. } | Action::Fail(_) | Action::TrackedApply(_) => {
-                    walk.doubt(&Effects::opaque())
+                    walk.doubt(&Doubt::opaque())
                 }
                 Action::Log(_) | Action::CaptureSchema(_) | Action::Compare { .. } => {}
             }
@@ -72,21 +70,16 @@ impl<'a> Checker<'a> {
         let state = self.state_after(test.target, &test.setup);
         let mut walk = Walk {
             case,
-            catalog: self.states[state].clone(),
+            db: self.states[state].clone(),
             state: Some(state),
             row_security: RowSecurity::default(),
         };
-        if walk.catalog.revision.is_none() {
-            walk.catalog.revision = start_of_history(self.suite, &test.steps);
+        if walk.db.revision.is_none() {
+            walk.db.revision = start_of_history(self.suite, &test.steps);
         }
         // A step that is missing may be the one that makes what the others use.
         if !test.is_whole || self.suite.borrowed.is_some() {
-            walk.doubt(&Effects {
-                composes_names: true,
-                composes_columns: true,
-                removes: true,
-                ..Effects::default()
-            });
+            walk.doubt(&Doubt::missing_steps());
         }
         walk
     }
@@ -108,49 +101,48 @@ impl<'a> Checker<'a> {
 
     fn check_sql(&mut self, walk: &mut Walk<'_>, step: &DatabaseStep, statements: &[Statement]) {
         let before_failure = if step.expects_error() {
-            Some(walk.catalog.clone())
+            Some(walk.db.clone())
         } else {
             None
         };
         for (index, statement) in statements.iter().enumerate() {
-            let verdict = analyse(&mut walk.catalog, statement, &self.grammar);
+            let verdict = analyse(&mut walk.db, statement, &self.parser);
             let span = statement.sql.span();
             self.coverage.record(span, verdict.gap);
+            self.coverage.record_routines(&verdict);
             if verdict.changes_schema {
                 walk.state = None;
             }
-            if walk.catalog.session.frames.is_empty() {
-                walk.catalog.session.new_values.clear();
-            }
+            walk.db.end_query();
 
             let anchors = [span, step.span, walk.case.span];
             let is_first = index == 0;
             for finding in verdict.findings {
                 if let Some(finding) = in_step(finding, step, is_first) {
-                    self.report(finding, &anchors, walk.catalog.revision.as_ref(), "step");
+                    self.report(finding, &anchors, walk.db.revision.as_ref(), "step");
                 }
             }
             walk.row_security
-                .note_reads(&walk.catalog, &verdict.reads, step, anchors);
+                .note_reads(&walk.db, &verdict.reads, step, anchors);
         }
         if let Some(before) = before_failure {
-            walk.recover(before, statements);
+            walk.recover(before, statements, &self.parser);
         }
     }
 
     /// Follows the scripts that a step applies.
     fn check_apply(&mut self, walk: &mut Walk<'_>, step: &DatabaseStep, route: &Route) {
-        let before = walk.catalog.clone();
+        let before = walk.db.clone();
         if let Some(state) = walk.state {
             let end = self.follow(state, route);
             walk.state = Some(end);
-            walk.catalog = self.states[end].clone();
+            walk.db = self.states[end].clone();
         } else {
             for script in route.scripts() {
-                self.check_script(&mut walk.catalog, script);
+                self.check_script(&mut walk.db, script);
             }
         }
-        walk.catalog.keep_session_of(&before);
+        walk.db.keep_session_of(&before);
 
         if !walk.case.is_skipped
             && let Some(obstacle) = self.obstacle(route)
@@ -166,12 +158,11 @@ impl<'a> Checker<'a> {
     /// database, so all that they may change is in doubt afterwards.
     fn check_converge(&mut self, walk: &mut Walk<'_>, target: TargetId, route: &Route) {
         self.state_after(target, route);
-        let engine = walk.catalog.engine();
         for statement in self.suite.statements_along(route) {
-            walk.catalog.doubt(&effects_of(statement, engine));
+            analyse_tentatively(&mut walk.db, statement, &self.parser);
         }
         if route.scripts().any(|id| self.suite[id].is_foreign) {
-            walk.catalog.doubt(&Effects::opaque());
+            walk.db.doubt(&Doubt::opaque());
         }
         walk.state = None;
     }
@@ -223,51 +214,35 @@ fn demote_to_warnings(findings: &mut [Finding], case: &Case) {
 
 impl Walk<'_> {
     /// Notes that the schema may have changed, so that it is no longer that of a shared state.
-    pub fn doubt(&mut self, effects: &Effects) {
-        self.catalog.doubt(effects);
+    pub fn doubt(&mut self, doubt: &Doubt) {
+        self.db.doubt(doubt);
         self.state = None;
     }
 
     /// Goes back to `before` after a step that is expected to fail. Any of its statements may be
     /// the one that fails, so only the last surely did nothing. An open transaction may be lost
     /// with it.
-    fn recover(&mut self, before: Catalog, statements: &[Statement]) {
-        let engine = before.engine();
+    fn recover(&mut self, before: Database, statements: &[Statement], parser: &Parser<'_>) {
         let has_lost_work = before.has_uncommitted_changes();
-        let mut session = self.catalog.session.clone();
+        let mut session = self.db.session.clone();
         session.is_path_unknown |= session.search_path != before.session.search_path;
-        self.catalog = before;
-        self.catalog.session = session;
+        self.db = before;
 
         if let Some((last, earlier)) = statements.split_last() {
-            for statement in earlier.iter().rev() {
-                self.doubt_statement(statement);
+            for statement in earlier {
+                analyse_tentatively(&mut self.db, statement, parser);
             }
             // An index that fails to be built concurrently stays.
-            if tokens(&last.sql, engine).any(|token| token.is("concurrently")) {
-                self.doubt_statement(last);
+            if tokens(&last.sql, self.db.engine()).any(|token| token.is("concurrently")) {
+                analyse_tentatively(&mut self.db, last, parser);
             }
         }
         if has_lost_work {
-            self.catalog.doubt(&Effects::opaque());
+            self.db.doubt(&Doubt::opaque());
         }
         // Whether the transaction is still open depends on the error, so nothing is reported of it.
         // It is kept, because a `ROLLBACK` may yet return to it.
-        if !self.catalog.session.frames.is_empty() {
-            self.catalog.session.is_transaction_unknown = true;
-        }
-    }
-
-    /// Notes a statement that may or may not have run.
-    fn doubt_statement(&mut self, statement: &Statement) {
-        let engine = self.catalog.engine();
-        let mut effects = effects_of(statement, engine);
-        if let Some(verb) = tokens(&statement.sql, engine).next()
-            && verb.is_any(&["do", "call", "attach", "rollback"])
-        {
-            effects.is_opaque = true;
-        }
-        let effects = self.catalog.with_calls(effects);
-        self.catalog.doubt(&effects);
+        session.is_transaction_unknown |= session.is_in_transaction();
+        self.db.resume(session);
     }
 }

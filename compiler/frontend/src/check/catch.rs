@@ -4,9 +4,11 @@
 //! slip that would satisfy the `catch` by accident, or that would give another error than the
 //! expected one.
 
-use planc_ir::suite::{DatabaseStep, ErrorMatcher};
-use planc_sql::analyze::journal::{Finding, Topic};
+use planc_ir::suite::{DatabaseStep, ErrorMatcher, ScriptKind};
+use planc_sql::analyze::{Finding, Topic};
 use planc_syntax::diagnostic::Code;
+
+use super::stored_code::weigh;
 
 /// An expected error that holds one of these may be about a wrong name or wrong syntax.
 const TYPO_PHRASES: [&str; 9] = [
@@ -28,7 +30,10 @@ const MISSING_OBJECT_SQLSTATES: [&str; 2] = ["3f000", "42p01"];
 /// statement of the step runs before the one with the finding.
 pub(super) fn in_step(finding: Finding, step: &DatabaseStep, is_first: bool) -> Option<Finding> {
     if !step.expects_error() {
-        return Some(finding);
+        return Some(weigh(finding, ScriptKind::Seed));
+    }
+    if finding.is_latent {
+        return None;
     }
     match step.error_matcher() {
         Some(expected) if !expected.text.is_empty() => expecting_error(finding, expected, is_first),
@@ -46,7 +51,11 @@ fn is_typo(code: Code) -> bool {
 /// Where any error will do, a slip passes the test without reaching what it means to test.
 fn expecting_any_error(mut finding: Finding) -> Option<Finding> {
     let code = finding.diagnostic.code;
-    let is_slip = is_typo(code) || matches!(code, Code::ValueCount | Code::AmbiguousName);
+    let is_slip = is_typo(code)
+        || matches!(
+            code,
+            Code::ValueCount | Code::AmbiguousName | Code::UnknownRoutine | Code::UnknownType
+        );
     if !is_slip {
         return None;
     }
@@ -78,7 +87,13 @@ fn expecting_error(
 /// Whether either engine's error for a finding could be the expected one.
 fn could_expect(expected: &ErrorMatcher, code: Code, topics: &[Topic]) -> bool {
     let (table, column) = match topics.first() {
-        Some((table, column)) => (table.as_str(), column.as_deref().unwrap_or_default()),
+        Some(Topic {
+            owner: Some(table),
+            name,
+            ..
+        }) => (&**table, &**name),
+        Some(topic) if code == Code::UnknownColumn => ("", &*topic.name),
+        Some(topic) => (&*topic.name, ""),
         None => ("", ""),
     };
     let text = expected.text.to_lowercase();

@@ -1,6 +1,6 @@
 //! Checks SQL against the schema that it will meet, with no database.
 //!
-//! The checker replays every script and step on the schema model. It reports only what the engine
+//! The checker replays every script and step on a model of the database. It reports only what the engine
 //! is sure to refuse; what it cannot know, it counts as unchecked.
 
 mod cases;
@@ -8,17 +8,16 @@ mod catch;
 mod procedures;
 mod row_security;
 mod scripts;
+mod stored_code;
 mod target;
 
-use std::collections::{BTreeMap, HashMap};
+use planc_sql::analyze::{Database, Finding, Gap, Journal, Revision, Verdict};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use planc_ir::suite::{DatabaseStep, Recipes, Route, ScriptId, Suite, TargetId};
-use planc_sql::analyze::catalog::Catalog;
-use planc_sql::analyze::journal::{Finding, Journal, Revision};
-use planc_sql::analyze::uncertainty::Effects;
-use planc_sql::parse::grammar::Grammar;
-use planc_sql::text::{Cursor, Engine, Statement, tokens};
+use planc_sql::parse::Parser;
+use planc_sql::text::{Engine, Statement};
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::parallel::with_help;
 use planc_syntax::source::Span;
@@ -30,7 +29,7 @@ use target::settings_of;
 #[derive(Debug, Default)]
 pub struct Coverage {
     /// Each statement, with why it is unchecked if it is. The rows of a `for_each` count as one.
-    pub statements: BTreeMap<Span, Option<&'static str>>,
+    pub statements: BTreeMap<Span, Option<Gap>>,
 }
 
 /// A place in [`Checker::states`].
@@ -41,9 +40,9 @@ type StateId = usize;
 /// Cases that start after the same scripts share a state, so those scripts are checked once.
 struct Checker<'a> {
     suite: &'a Suite,
-    grammar: Arc<Grammar<'a>>,
+    parser: Arc<Parser<'a>>,
     /// The database after each distinct sequence of scripts.
-    states: Vec<Catalog>,
+    states: Vec<Database>,
     /// The empty database of each target.
     roots: HashMap<TargetId, StateId>,
     recipes: Recipes<StateId>,
@@ -58,12 +57,12 @@ struct Checker<'a> {
 
 /// Checks all the SQL of a suite, and verifies its plans.
 pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<FingerprintMismatch>) {
-    let grammar = Arc::new(Grammar::expecting(statements_of_cases(suite)));
+    let parser = Arc::new(Parser::expecting(statements_of(suite)));
     let mut checker = Checker {
-        grammar: grammar.clone(),
+        parser: parser.clone(),
         ..Checker::new(suite)
     };
-    with_help(|| grammar.work_ahead(), || checker.check_suite());
+    with_help(|| parser.work_ahead(), || checker.check_suite());
     let (mut findings, mut coverage) = checker.finish();
 
     let plans = verify_plans(suite);
@@ -82,8 +81,21 @@ pub fn check_route(suite: &Suite, target: TargetId, route: &Route) -> Vec<Diagno
     findings
 }
 
-fn statements_of_cases(suite: &Suite) -> Vec<(&Statement, Engine)> {
+/// The statements of the rehearsals and of the cases, about in the order in which they are checked.
+fn statements_of(suite: &Suite) -> Vec<(&Statement, Engine)> {
     let mut statements = Vec::new();
+    // Most rehearsals start as an earlier one does, and add one script.
+    let mut seen = HashSet::new();
+    for (target, route) in &suite.rehearsals {
+        let engine = suite[*target].engine();
+        let scripts = route.runs().iter().rev().flat_map(|run| run.clone().rev());
+        let new: Vec<usize> = scripts
+            .take_while(|id| seen.insert((*id, engine)))
+            .collect();
+        for id in new.into_iter().rev() {
+            statements.extend(suite.statements(ScriptId(id)).map(|own| (own, engine)));
+        }
+    }
     for case in &suite.cases {
         let Some(test) = case.database() else {
             continue;
@@ -96,15 +108,9 @@ fn statements_of_cases(suite: &Suite) -> Vec<(&Statement, Engine)> {
     statements
 }
 
-/// What a statement may change, judged by its words alone.
-fn effects_of(statement: &Statement, engine: Engine) -> Effects {
-    let all: Vec<_> = tokens(&statement.sql, engine).collect();
-    Effects::of(Cursor::new(&all, engine))
-}
-
 impl Coverage {
     /// Each statement that is unchecked, with the reason.
-    pub fn unchecked(&self) -> impl Iterator<Item = (Span, &'static str)> {
+    pub fn unchecked(&self) -> impl Iterator<Item = (Span, Gap)> {
         self.statements
             .iter()
             .filter_map(|(span, gap)| Some((*span, (*gap)?)))
@@ -116,9 +122,16 @@ impl Coverage {
 
     /// Counts a statement. If it is met more than once, the first reason to call it unchecked
     /// stands.
-    fn record(&mut self, span: Span, gap: Option<&'static str>) {
+    fn record(&mut self, span: Span, gap: Option<Gap>) {
         let known = self.statements.entry(span).or_default();
         *known = known.or(gap);
+    }
+
+    /// Counts as unchecked the routines that have been run and could not be followed in full.
+    fn record_routines(&mut self, verdict: &Verdict) {
+        for (span, gap) in &verdict.gaps_in_routines {
+            self.record(*span, Some(gap));
+        }
     }
 }
 
@@ -134,7 +147,7 @@ impl<'a> Checker<'a> {
         }
         Checker {
             suite,
-            grammar: Arc::default(),
+            parser: Arc::default(),
             states: Vec::new(),
             roots: HashMap::new(),
             recipes: Recipes::default(),
@@ -160,6 +173,7 @@ impl<'a> Checker<'a> {
         for (target, setup) in &suite.rehearsals {
             self.state_after(*target, setup);
         }
+        self.judge_stored_code();
         for case in 0..suite.cases.len() {
             self.check_case(case);
         }
@@ -176,7 +190,7 @@ impl<'a> Checker<'a> {
             return root;
         }
         let settings = settings_of(&self.suite[target]);
-        let root = self.add_state(Catalog::new(settings));
+        let root = self.add_state(Database::new(settings));
         self.roots.insert(target, root);
         root
     }
@@ -186,9 +200,9 @@ impl<'a> Checker<'a> {
         // The recipes are taken out for a while, because checking a script borrows all of `self`.
         let mut recipes = std::mem::take(&mut self.recipes);
         let end = recipes.follow(state, route, |parent, script: ScriptId| {
-            let mut catalog = self.states[parent].clone();
-            self.check_script(&mut catalog, script);
-            self.add_state(catalog)
+            let mut db = self.states[parent].clone();
+            self.check_script(&mut db, script);
+            self.add_state(db)
         });
         self.recipes = recipes;
         end
@@ -208,8 +222,8 @@ impl<'a> Checker<'a> {
         self.findings.push(finding);
     }
 
-    fn add_state(&mut self, catalog: Catalog) -> StateId {
-        self.states.push(catalog);
+    fn add_state(&mut self, db: Database) -> StateId {
+        self.states.push(db);
         self.states.len() - 1
     }
 }

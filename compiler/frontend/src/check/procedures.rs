@@ -2,29 +2,17 @@
 
 use planc_ir::suite::DatabaseStep;
 use planc_ir::suite::procedure::{Identity, Invocation, Operation, OperationKind};
-use planc_sql::analyze::analysis::analyse;
-use planc_sql::analyze::catalog::Catalog;
-use planc_sql::analyze::uncertainty::Effects;
+use planc_sql::analyze::{Database, Doubt, analyse, analyse_tentatively};
 use planc_sql::text::Statement;
 
+use super::Checker;
 use super::cases::Walk;
 use super::catch::in_step;
-use super::{Checker, effects_of};
-
-/// SQL that holds one of these may be asking what the schema has.
-const SYSTEM_CATALOGS: [&str; 6] = [
-    "sqlite_master",
-    "sqlite_schema",
-    "pragma_",
-    "information_schema",
-    "pg_",
-    "to_reg",
-];
 
 /// What the checker knows at one point of a procedure.
 struct ProcedureWalk {
     /// The database as it is if every operation so far has run.
-    catalog: Catalog,
+    db: Database,
     /// The rest may be meant for another schema than this one, so nothing is reported of it.
     is_guarded: bool,
     /// Some statement so far has asked what the schema has.
@@ -32,7 +20,7 @@ struct ProcedureWalk {
 }
 
 impl Checker<'_> {
-    /// Checks each procedure on a copy of the case's catalog. A procedure may stop early or roll
+    /// Checks each procedure on a copy of the case's db. A procedure may stop early or roll
     /// back, so afterwards all that it does is in doubt.
     pub(super) fn check_invocation(
         &mut self,
@@ -42,8 +30,8 @@ impl Checker<'_> {
     ) {
         for procedure in &invocation.procedures {
             let mut inner = ProcedureWalk {
-                catalog: walk.catalog.clone(),
-                is_guarded: has_own_schema(invocation, &walk.catalog),
+                db: walk.db.clone(),
+                is_guarded: has_own_schema(invocation, &walk.db),
                 has_inspected_schema: false,
             };
             for operation in procedure.all_operations() {
@@ -64,8 +52,8 @@ impl Checker<'_> {
                 let gap = "its text is known only when the script runs";
                 self.coverage.record(query.span, Some(gap));
                 if matches!(operation.kind, OperationKind::Execute { .. }) {
-                    inner.catalog.doubt(&Effects::opaque());
-                    walk.catalog.doubt(&Effects::opaque());
+                    inner.db.doubt(&Doubt::opaque());
+                    walk.db.doubt(&Doubt::opaque());
                 }
             }
             for statement in &query.statements {
@@ -84,7 +72,7 @@ impl Checker<'_> {
         step: &DatabaseStep,
         statement: &Statement,
     ) {
-        let verdict = analyse(&mut inner.catalog, statement, &self.grammar);
+        let verdict = analyse(&mut inner.db, statement, &self.parser);
         let span = statement.sql.span();
         if inner.is_guarded {
             let gap = verdict
@@ -98,33 +86,23 @@ impl Checker<'_> {
             let is_first = false;
             for finding in verdict.findings {
                 if let Some(finding) = in_step(finding, step, is_first) {
-                    self.report(finding, &anchors, inner.catalog.revision.as_ref(), "script");
+                    self.report(finding, &anchors, inner.db.revision.as_ref(), "script");
                 }
             }
         }
         if verdict.changes_schema {
-            let mut effects = effects_of(statement, walk.catalog.engine());
-            effects.is_opaque |= verdict.gap.is_some();
-            walk.doubt(&effects);
+            analyse_tentatively(&mut walk.db, statement, &self.parser);
+            walk.state = None;
         }
-        if inspects_schema(statement) {
-            inner.has_inspected_schema = true;
-        }
+        inner.has_inspected_schema |= verdict.effects.inspects_schema();
     }
 }
 
 /// Whether the procedures run as a role with a schema of its own name, which then comes first on
 /// the search path.
-fn has_own_schema(invocation: &Invocation, catalog: &Catalog) -> bool {
+fn has_own_schema(invocation: &Invocation, db: &Database) -> bool {
     match &invocation.identity {
-        Some(Identity::Role(name) | Identity::Login { user: name, .. }) => {
-            catalog.has_namespace(name)
-        }
+        Some(Identity::Role(name) | Identity::Login { user: name, .. }) => db.has_schema(name),
         None => false,
     }
-}
-
-fn inspects_schema(statement: &Statement) -> bool {
-    let sql = statement.sql.to_lowercase();
-    SYSTEM_CATALOGS.iter().any(|name| sql.contains(name))
 }

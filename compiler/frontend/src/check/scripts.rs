@@ -1,76 +1,72 @@
 //! Follows one script, on a session of its own.
 
 use planc_ir::suite::{Script, ScriptId, ScriptKind};
-use planc_sql::analyze::analysis::analyse;
-use planc_sql::analyze::catalog::Catalog;
-use planc_sql::analyze::journal::Revision;
-use planc_sql::analyze::uncertainty::Effects;
+use planc_sql::analyze::{Database, Doubt, Revision, analyse};
 use planc_sql::text::{Engine, Statement, Transaction};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
 use super::Checker;
+use super::stored_code::weigh;
 
 impl Checker<'_> {
-    /// Checks a script and its members, and applies them to `catalog`.
-    pub(super) fn check_script(&mut self, catalog: &mut Catalog, id: ScriptId) {
+    /// Checks a script and its members, and applies them to `db`.
+    pub(super) fn check_script(&mut self, db: &mut Database, id: ScriptId) {
         let suite = self.suite;
         let script = &suite[id];
-        catalog.reconnect();
+        db.reconnect();
         if script.members_commit_alone {
             for member in script.members.scripts() {
-                self.check_in_transaction(catalog, member);
+                self.check_in_transaction(db, member);
             }
         } else {
-            self.check_in_transaction(catalog, id);
+            self.check_in_transaction(db, id);
         }
-        catalog.reconnect();
+        db.reconnect();
     }
 
     /// Checks a script and its members, inside the transaction that their tool gives them, if any.
-    fn check_in_transaction(&mut self, catalog: &mut Catalog, id: ScriptId) {
+    fn check_in_transaction(&mut self, db: &mut Database, id: ScriptId) {
         let suite = self.suite;
         let script = &suite[id];
-        catalog.session.wrapper = script.transaction;
+        db.session.wrapper = script.transaction;
         if script.transaction != Transaction::None {
-            catalog.begin(None);
+            db.begin(None);
         }
-        self.check_own_statements(catalog, script);
+        self.check_own_statements(db, script);
         for member in script.members.scripts() {
-            self.check_own_statements(catalog, &suite[member]);
-            self.warn_of_leaked_settings(catalog, member);
+            self.check_own_statements(db, &suite[member]);
+            self.warn_of_leaked_settings(db, member);
         }
-        self.check_final_transaction(catalog, script);
-        self.warn_of_leaked_settings(catalog, id);
-        catalog.end_file();
+        self.check_final_transaction(db, script);
+        self.warn_of_leaked_settings(db, id);
+        db.end_file();
     }
 
-    fn check_own_statements(&mut self, catalog: &mut Catalog, script: &Script) {
+    fn check_own_statements(&mut self, db: &mut Database, script: &Script) {
         if script.kind == ScriptKind::Bookkeeping {
             return;
         }
         if let Some(revision) = &script.revision {
-            catalog.revision = Some(revision.clone());
+            db.revision = Some(revision.clone());
         }
         if script.is_foreign {
-            self.note_foreign_script(catalog, script);
+            self.note_foreign_script(db, script);
         }
         for query in script.checks.iter().flat_map(|check| &check.queries) {
-            self.check_script_statement(catalog, script, query);
+            self.check_script_statement(db, script, query);
         }
         for batch in script.statements.chunk_by(|_, next| next.is_joined) {
-            catalog.session.is_in_batch = batch.len() > 1 && catalog.engine() == Engine::Postgres;
+            db.session.is_in_batch = batch.len() > 1 && db.engine() == Engine::Postgres;
             for statement in batch {
-                self.check_script_statement(catalog, script, statement);
+                self.check_script_statement(db, script, statement);
             }
-            if catalog.session.frames.is_empty() {
-                catalog.session.new_values.clear();
-            }
+            db.end_query();
         }
     }
 
     /// Notes a script that does more than its statements show, and so may change anything.
-    fn note_foreign_script(&mut self, catalog: &mut Catalog, script: &Script) {
-        catalog.doubt(&Effects::opaque());
+    fn note_foreign_script(&mut self, db: &mut Database, script: &Script) {
+        db.doubt(&Doubt::opaque());
         let gap = match script.kind {
             ScriptKind::Schema => "this schema comes from a program or a database",
             _ => "planc cannot tell what this migration does",
@@ -80,13 +76,14 @@ impl Checker<'_> {
 
     fn check_script_statement(
         &mut self,
-        catalog: &mut Catalog,
+        db: &mut Database,
         script: &Script,
         statement: &Statement,
     ) {
-        let verdict = analyse(catalog, statement, &self.grammar);
+        let verdict = analyse(db, statement, &self.parser);
         let span = statement.sql.span();
         self.coverage.record(span, verdict.gap);
+        self.coverage.record_routines(&verdict);
         if let Some(revision) = migration_revision(script) {
             for event in verdict.events {
                 self.journal.record(revision, event);
@@ -97,19 +94,20 @@ impl Checker<'_> {
             _ => "statement",
         };
         for finding in verdict.findings {
+            let finding = weigh(finding, script.kind);
             self.report(finding, &[span], script.revision.as_ref(), what_ran);
         }
     }
 
     /// Reports a script that ends inside a transaction of its own, or outside that of its tool.
-    fn check_final_transaction(&mut self, catalog: &Catalog, script: &Script) {
-        let Some(span) = catalog.session.last_boundary else {
+    fn check_final_transaction(&mut self, db: &Database, script: &Script) {
+        let Some(span) = db.session.last_boundary else {
             return;
         };
-        let is_open = !catalog.session.frames.is_empty();
+        let is_open = db.session.is_in_transaction();
         let must_stay_open = match script.transaction {
             Transaction::None => false,
-            Transaction::Plain => catalog.engine() == Engine::Sqlite,
+            Transaction::Plain => db.engine() == Engine::Sqlite,
             Transaction::Exclusive | Transaction::SuspendingForeignKeys => true,
         };
         let message = if must_stay_open && !is_open {
@@ -135,15 +133,15 @@ impl Checker<'_> {
         next.is_some_and(|next| next.history == revision.history)
     }
 
-    fn warn_of_leaked_settings(&mut self, catalog: &Catalog, id: ScriptId) {
+    fn warn_of_leaked_settings(&mut self, db: &Database, id: ScriptId) {
         if self.suite[id].is_session_reset || !self.has_next_migration(id) {
             return;
         }
-        let help = match catalog.engine() {
+        let help = match db.engine() {
             Engine::Sqlite => "set it back at the end of the file",
             Engine::Postgres => "use `SET LOCAL`, or `RESET` it at the end of the file",
         };
-        for (name, span) in &catalog.session.changed {
+        for (name, span) in &db.session.changed {
             let message = format!(
                 "this setting of `{name}` also reaches the later migrations of the same deployment"
             );

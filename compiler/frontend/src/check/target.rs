@@ -1,7 +1,7 @@
 //! What a case's target tells the analyser of its database.
 
 use planc_ir::suite::{Server, Target};
-use planc_sql::analyze::catalog::Settings;
+use planc_sql::analyze::Settings;
 use planc_sql::text::tokens;
 
 pub fn settings_of(target: &Target) -> Settings {

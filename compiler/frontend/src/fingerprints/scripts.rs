@@ -96,7 +96,9 @@ fn read_own_statements(model: &mut Model, script: &Script) {
             None => "",
         });
     }
-    for statement in script.own_statements().map(Statement::as_written) {
+    // The script's record is the tool's too.
+    let checks = script.checks.iter().flat_map(|check| &check.queries);
+    for statement in checks.chain(&script.statements).map(Statement::as_written) {
         if script.kind == ScriptKind::Schema {
             model.read_with_rows(statement);
         } else {

@@ -84,7 +84,7 @@ pub struct Directory {
     /// Where in the baseline the migrations of another directory start, if they are deployed first.
     #[serde(skip)]
     pub foundation_start: Option<ScriptId>,
-    /// The scripts from an empty database to the last version.
+    /// The scripts from the baseline to the last version.
     pub whole: Route,
     /// The schema that the migrations should end in. Only an audit looks for one.
     pub desired: Option<Route>,

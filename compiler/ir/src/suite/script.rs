@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use planc_sql::analyze::journal::Revision;
+use planc_sql::analyze::Revision;
 use planc_sql::text::{Statement, Transaction};
 use planc_syntax::source::{Span, Spanned};
 use serde::Serialize;

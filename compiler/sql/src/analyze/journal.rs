@@ -1,11 +1,15 @@
-//! Records which migration adds and removes each table, column and index, so that a finding can say
-//! why a name is missing.
+//! Records which migration adds, changes and removes each object, so that a finding can say why a
+//! name is missing, or what broke a routine.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
-use planc_syntax::diagnostic::Diagnostic;
+use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
 use serde::Serialize;
+
+use super::finding::Finding;
+use crate::catalog::Class;
 
 /// A migration's place in its directory.
 #[derive(Clone, Debug, Serialize)]
@@ -18,49 +22,53 @@ pub struct Revision {
     pub version: String,
 }
 
-/// The name of a table or an index, and perhaps of one of the table's columns.
-pub type Topic = (String, Option<String>);
+/// An object, by the names that it has at some time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Topic {
+    pub class: Class,
+    /// The table of a column or a constraint, or the enum of a value.
+    pub owner: Option<Rc<str>>,
+    pub name: Rc<str>,
+}
+
+impl Topic {
+    pub(super) fn new(class: Class, name: &str) -> Topic {
+        Topic {
+            class,
+            owner: None,
+            name: name.into(),
+        }
+    }
+
+    pub(super) fn member(class: Class, owner: &str, name: &str) -> Topic {
+        Topic {
+            owner: Some(owner.into()),
+            ..Topic::new(class, name)
+        }
+    }
+}
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Change {
     Added,
     Dropped,
-    RenamedTo(String),
+    RenamedTo(Rc<str>),
+    /// A column has got another type.
+    Retyped,
 }
 
-/// A change that one statement makes to a table, a column or an index.
+/// A change that one statement makes to an object.
 pub struct Event {
     pub topic: Topic,
     pub change: Change,
     pub span: Span,
 }
 
-/// A diagnostic, with what the [`Journal`] needs to explain it once all migrations are read.
-pub struct Finding {
-    pub diagnostic: Diagnostic,
-    /// The objects that a missing name could have meant.
-    pub topics: Vec<Topic>,
-    /// Where the history stood, and what ran there: "step", "down" or "statement".
-    pub moment: Option<(Revision, &'static str)>,
-    /// The finding is a mistake only if the history never had the name.
-    pub is_excusable: bool,
-}
-
-impl From<Diagnostic> for Finding {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Finding {
-            diagnostic,
-            topics: Vec::new(),
-            moment: None,
-            is_excusable: false,
-        }
-    }
-}
-
 /// The events of all migrations, by the name that they concern.
 #[derive(Default)]
 pub struct Journal {
     entries: HashMap<Topic, Vec<Entry>>,
+    recorded: HashSet<(Topic, Span)>,
 }
 
 struct Entry {
@@ -75,14 +83,15 @@ struct Reason {
     /// The place in a migration that adds, drops or renames the object, and its label.
     span: Span,
     label: &'static str,
+    /// The label for a finding that keeps its own message.
+    cause: String,
 }
 
 impl Journal {
     /// A migration may be followed many times, but each of its events is recorded once.
     pub fn record(&mut self, revision: &Revision, event: Event) {
-        let entries = self.entries.entry(event.topic).or_default();
-        if entries.iter().all(|entry| entry.span != event.span) {
-            entries.push(Entry {
+        if self.recorded.insert((event.topic.clone(), event.span)) {
+            self.entries.entry(event.topic).or_default().push(Entry {
                 revision: revision.clone(),
                 change: event.change,
                 span: event.span,
@@ -99,6 +108,9 @@ impl Journal {
         if finding.is_excusable {
             return None;
         }
+        if finding.diagnostic.code == Code::BrokenRoutine {
+            return Some(finding.diagnostic.related(reason.span, reason.cause));
+        }
         // The reason becomes the message, and the old message becomes the label.
         let mut diagnostic = finding.diagnostic.related(reason.span, reason.label);
         let old_message = std::mem::replace(&mut diagnostic.message, reason.message);
@@ -113,17 +125,22 @@ impl Journal {
             .topics
             .iter()
             .find_map(|topic| Some((topic, self.cause(topic, now)?)))?;
+        let is_about_routine = finding.diagnostic.code == Code::BrokenRoutine;
+        if cause.change == Change::Retyped && !is_about_routine {
+            return None;
+        }
         // A change further down the finding's own file is no matter of which migration has run.
         if let Some(place) = finding.diagnostic.span
             && place.file == cause.span.file
             && place.start <= cause.span.start
+            && !(is_about_routine && cause.change != Change::Added)
         {
             return None;
         }
         Some(cause.describe(topic, now, what))
     }
 
-    /// The change that removed a name by `now`, or else the next one that adds it.
+    /// The change that removed or retyped an object by `now`, or else the next one that adds it.
     fn cause(&self, topic: &Topic, now: &Revision) -> Option<&Entry> {
         let entries = self
             .entries
@@ -152,14 +169,15 @@ impl Entry {
 
     /// Words this change as the reason why `what`, which runs at `now`, cannot find the name.
     fn describe(&self, topic: &Topic, now: &Revision, what: &str) -> Reason {
-        let name = match topic {
-            (table, Some(column)) => format!("{table}.{column}"),
-            (name, None) => name.clone(),
+        let name = match &topic.owner {
+            Some(owner) => format!("{owner}.{}", topic.name),
+            None => topic.name.to_string(),
         };
-        let (verb, label) = match &self.change {
+        let (verb, label): (String, _) = match &self.change {
             Change::Added => ("added".into(), "added here"),
             Change::Dropped => ("dropped".into(), "dropped here"),
             Change::RenamedTo(new) => (format!("renamed to `{new}`"), "renamed here"),
+            Change::Retyped => ("given another type".into(), "changed here"),
         };
         let version = &self.revision.version;
         let circumstance = if now.version.is_empty() {
@@ -173,6 +191,7 @@ impl Entry {
             message: format!("`{name}` is {verb} by {circumstance}"),
             span: self.span,
             label,
+            cause: format!("`{name}` is {verb} here, by {version}"),
         }
     }
 }

@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
-use super::catalog::{Catalog, Lookup, TEMPORARY};
-use crate::schema::{Name, Table, TableKind};
-use crate::text::{Engine, Qualified};
+use super::database::Database;
+use super::uncertainty::{MAX_COMPARED_NAMES, looks_generated};
+use crate::ast::Qualified;
+use crate::builtins;
+use crate::catalog::{Class, Id, Object, RelationKind};
+use crate::text::Engine;
 
 /// The tables in which migration tools keep their own records. SQL may count on them.
 const TOOL_TABLES: &[&str] = &[
@@ -27,209 +30,169 @@ const SQLITE_PREFIXES: &[&str] = &[
     "fts3tokenize",
 ];
 
-/// How the names that PostgreSQL gives to indexes end, but for a number.
-const IMPLICIT_INDEX_SUFFIXES: &[&str] = &["_idx", "_key", "_pkey", "_excl"];
+pub(super) enum Lookup<T> {
+    Found(T),
+    /// The catalog lacks the object, or cannot tell which is meant, but the real database may have
+    /// it. A statement that needs the object is unchecked.
+    Uncertain,
+    /// The object surely does not exist. A statement that needs it is wrong.
+    Missing,
+}
 
-impl Catalog {
-    /// Whether a namespace exists, or code that was not followed names it.
-    pub fn has_namespace(&self, name: &str) -> bool {
-        self.schema.namespaces.contains_key(name)
-            || [self.home(), "public", TEMPORARY].contains(&name)
-            || self.uncertainty.names(name)
-    }
-
-    /// The namespaces in which a name is looked for, in order.
-    fn path<'a>(&'a self, written: &'a Qualified) -> Vec<&'a str> {
-        match self.written_namespace(written) {
-            Some(namespace) => vec![namespace],
-            None => std::iter::once(TEMPORARY)
-                .chain(self.search_path())
-                .collect(),
+impl Database {
+    /// The schemas in which a name is looked for, in order.
+    pub(super) fn path(&self, written: &Qualified) -> Vec<Id> {
+        match &written.qualifier {
+            Some(schema) => self.schema(&schema.name).into_iter().collect(),
+            None => self.implicit_path(),
         }
     }
 
-    /// The namespace that a name's qualifier means, if it has one.
-    fn written_namespace<'a>(&self, written: &'a Qualified) -> Option<&'a str> {
-        match written.qualifier.as_ref()?.name.as_str() {
-            "temp" if self.engine() == Engine::Sqlite => Some(TEMPORARY),
-            namespace => Some(namespace),
+    /// The schemas in which a bare name is looked for.
+    pub(super) fn implicit_path(&self) -> Vec<Id> {
+        let mut path: Vec<Id> = self.search_path().collect();
+        for schema in [self.system_schema, self.temporary_schema] {
+            if !path.contains(&schema) {
+                path.insert(0, schema);
+            }
         }
+        if self.session.is_path_unknown {
+            let all = self.catalog.members(Id::DATABASE, Class::Schema);
+            let others: Vec<Id> = all.map(|schema| schema.id).collect();
+            for schema in others {
+                if !path.contains(&schema) {
+                    path.push(schema);
+                }
+            }
+        }
+        path
     }
 
-    /// The namespaces on the session's path that exist.
-    fn search_path(&self) -> impl Iterator<Item = &str> {
+    /// The schemas on the session's path that exist.
+    pub(super) fn search_path(&self) -> impl Iterator<Item = Id> {
         let user = self.session.role.as_ref().unwrap_or(&self.settings.user);
-        // Unread code may mention the user's name for many reasons. It can have made a schema of
-        // that name only if it speaks of schemas too.
-        let has_own_namespace = self.schema.namespaces.contains_key(user)
-            || [self.home(), "public"].contains(&user.as_str())
-            || self.uncertainty.names("schema");
-        self.session
-            .search_path
-            .iter()
-            .filter(move |entry| *entry != "$user" || has_own_namespace)
-            .map(move |entry| if entry == "$user" { user } else { entry })
-            .map(String::as_str)
-            .filter(|namespace| self.has_namespace(namespace))
+        let entries = self.session.search_path.iter();
+        entries.filter_map(move |entry| self.schema(if entry == "$user" { user } else { entry }))
     }
 
-    /// The full name of an object that is being made.
-    pub fn new_name(&self, written: &Qualified, is_temporary: bool) -> Name {
-        let namespace = if is_temporary {
-            TEMPORARY
-        } else if let Some(namespace) = self.written_namespace(written) {
-            namespace
-        } else {
-            self.search_path().next().unwrap_or(self.home())
-        };
-        in_namespace(namespace, written)
+    /// Whether the path may hold a schema that the catalog lacks.
+    pub(super) fn is_path_partial(&self) -> bool {
+        let mut entries = self.session.search_path.iter();
+        entries.any(|entry| {
+            entry != "$user" && self.schema(entry).is_none() && self.may_have_schema(entry)
+        })
     }
 
-    /// The full names that a written name could mean, in the order in which the engine tries them.
-    pub fn candidates(&self, written: &Qualified) -> Vec<Name> {
-        self.path(written)
-            .into_iter()
-            .map(|namespace| in_namespace(namespace, written))
-            .collect()
+    pub(super) fn may_have_schema(&self, name: &str) -> bool {
+        let known = || self.names_in(&[Id::DATABASE], Class::Schema);
+        name.starts_with("pg_") || self.uncertainty.may_exist(Class::Schema, name, known)
     }
 
-    /// The full name of a table that may not exist yet.
-    pub fn resolve(&self, written: &Qualified) -> Name {
-        self.candidates(written)
-            .into_iter()
-            .find(|name| self.schema.tables.contains_key(name))
-            .unwrap_or_else(|| self.new_name(written, false))
-    }
-
-    /// The table, view or sequence that a name means.
-    pub fn table(&self, written: &Qualified) -> Lookup<Rc<Table>> {
+    /// The object in a schema that a name means. Built-ins are not looked for.
+    pub(super) fn find(&self, class: Class, written: &Qualified) -> Lookup<Rc<Object>> {
         let name = written.last.name.as_str();
-        // If the path is unknown, a bare name could mean a table in any namespace.
-        let namesakes = if written.qualifier.is_none() && self.session.is_path_unknown {
-            let tables = self.schema.tables.keys();
-            tables.filter(|table| table.name == name).count()
-        } else {
-            0
-        };
-        let found = self
-            .candidates(written)
+        let path = self.path(written);
+        let mut found = path
             .iter()
-            .find_map(|candidate| self.schema.tables.get(candidate));
-        match found {
-            Some(_) if namesakes > 1 => Lookup::Doubtful,
-            Some(table) => Lookup::Found(table.clone()),
-            None if namesakes > 0 || self.may_be_built_in(written) => Lookup::Doubtful,
-            None if self.uncertainty.may_exist(name, self.table_names(written)) => Lookup::Doubtful,
-            None => Lookup::Missing,
+            .filter_map(|schema| self.catalog.find(*schema, class, name));
+        let Some(first) = found.next() else {
+            return self.absent(class, written, &path);
+        };
+        let may_mean_another = self.session.is_path_unknown || first.is_doubtful;
+        if may_mean_another && found.next().is_some() {
+            return Lookup::Uncertain;
+        }
+        Lookup::Found(first.clone())
+    }
+
+    /// The answer for a name that the catalog lacks along `path`.
+    pub(super) fn absent<T>(&self, class: Class, written: &Qualified, path: &[Id]) -> Lookup<T> {
+        let name = written.last.name.as_str();
+        let is_in_unknown_schema = match &written.qualifier {
+            Some(schema) => path.is_empty() && self.may_have_schema(&schema.name),
+            None => self.is_path_partial(),
+        };
+        // What was made while the path was unknown may be in another schema than the catalog says.
+        let mut namesakes = self.catalog.namesakes(class, name).take(MAX_COMPARED_NAMES);
+        let may_be_elsewhere = namesakes.any(|object| object.is_doubtful);
+        let known = || self.names_in(path, class);
+        if is_in_unknown_schema
+            || may_be_elsewhere
+            || (class == Class::Relation && self.may_be_built_in(name))
+            || self.uncertainty.may_exist(class, name, known)
+        {
+            Lookup::Uncertain
+        } else {
+            Lookup::Missing
         }
     }
 
     /// Whether the engine, or the user's migration tool, may have made a table of this name.
-    fn may_be_built_in(&self, written: &Qualified) -> bool {
-        let name = written.last.name.as_str();
+    fn may_be_built_in(&self, name: &str) -> bool {
         let may_be_the_engines = match self.engine() {
-            Engine::Postgres => self.may_be_made_by_postgres(written),
+            Engine::Postgres => {
+                name.starts_with("pg_") || (looks_generated(name) && self.has_unnamed_members())
+            }
             Engine::Sqlite => self.may_be_made_by_sqlite(name),
         };
         may_be_the_engines || TOOL_TABLES.contains(&name)
     }
 
-    fn may_be_made_by_postgres(&self, written: &Qualified) -> bool {
-        let name = written.last.name.as_str();
-        let is_column_sequence = without_number(name).ends_with("_seq");
-        let is_in_system_schema = matches!(
-            self.written_namespace(written),
-            Some("pg_catalog" | "information_schema")
-        );
-        let mut path = self.session.search_path.iter();
-        let searches_information_schema = path.any(|entry| entry == "information_schema");
-        is_column_sequence
-            || is_in_system_schema
-            || searches_information_schema
-            || name.starts_with("pg_")
+    fn has_unnamed_members(&self) -> bool {
+        self.uncertainty.has_generated_names
     }
 
     fn may_be_made_by_sqlite(&self, name: &str) -> bool {
         // A virtual table keeps its data in shadow tables, whose names start with its own.
-        let is_shadow = self
-            .schema
-            .tables
-            .values()
-            .filter(|table| table.kind == TableKind::Virtual)
-            .any(|table| name.starts_with(&format!("{}_", table.name.name)));
+        let is_shadow = name.rsplit_once('_').is_some_and(|(stem, _)| {
+            let mut tables = self.catalog.namesakes(Class::Relation, stem);
+            tables.any(|table| table.relation_kind() == Some(RelationKind::VirtualTable))
+        });
         is_shadow
             || SQLITE_PREFIXES
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
     }
 
-    /// The names of the tables that a misspelt name could have meant.
-    pub fn table_names<'a>(
-        &'a self,
-        written: &'a Qualified,
-    ) -> impl Iterator<Item = &'a str> + Clone {
+    /// The table or view of PostgreSQL, or of an extension, that a name means.
+    pub(super) fn builtin_relation(
+        &self,
+        written: &Qualified,
+    ) -> Option<&'static builtins::Relation> {
+        let relations = builtins::relations(&written.last.name);
+        if relations.is_empty() || self.engine() == Engine::Sqlite {
+            return None;
+        }
         let path = self.path(written);
-        let mut names = Vec::new();
-        for table in self.schema.tables.keys() {
-            if path.contains(&table.namespace.as_deref().unwrap_or_default()) {
-                names.push(table.name.as_str());
-            }
-        }
-        names.into_iter()
-    }
-
-    /// The table that holds the index that a name means.
-    pub fn index(&self, written: &Qualified) -> Lookup<Rc<Table>> {
-        let candidates = self.candidates(written);
-        match candidates.iter().find_map(|name| self.index_at(name)) {
-            Some(index) => Lookup::Found(index.table),
-            None if self.may_have_unseen_index(&written.last.name) => Lookup::Doubtful,
-            None => Lookup::Missing,
-        }
-    }
-
-    fn may_have_unseen_index(&self, name: &str) -> bool {
-        let looks_implicit = IMPLICIT_INDEX_SUFFIXES
+        let name = &written.last.name;
+        let own = path
             .iter()
-            .any(|suffix| without_number(name).ends_with(suffix));
-        let looks_built_in = name.starts_with("sqlite_") || name.starts_with("pg_");
-        (looks_implicit && self.uncertainty.has_unnamed_indexes)
-            || looks_built_in
-            || self.session.is_path_unknown
-            || self.uncertainty.may_exist(name, self.index_names())
+            .position(|schema| self.catalog.find(*schema, Class::Relation, name).is_some());
+        relations.iter().find(|relation| {
+            let rank = match self.schema(relation.schema) {
+                Some(schema) => path.iter().position(|id| *id == schema),
+                None => self.rank_of(relation.origin, &path),
+            };
+            self.has_builtin(relation.origin)
+                && rank.is_some_and(|rank| own.is_none_or(|own| rank < own))
+        })
     }
 
-    /// The names of the indexes of all tables.
-    pub fn index_names(&self) -> impl Iterator<Item = &str> + Clone {
+    /// Some names of the members of these parents, which a misspelt name could have meant.
+    pub(super) fn names_in(&self, parents: &[Id], class: Class) -> Vec<&str> {
+        // Members of other classes count towards a limit too, since it takes time to pass them.
+        let members = parents
+            .iter()
+            .flat_map(|parent| self.catalog.all_members(*parent));
         let mut names = Vec::new();
-        for table in self.schema.tables.values() {
-            names.extend(table.index_names().map(|index| index.name));
-        }
-        names.into_iter()
-    }
-
-    /// The table that holds a trigger. SQLite names a trigger without its table.
-    pub fn trigger_owner(&self, written: &Qualified) -> Option<Rc<Table>> {
-        let key = ("trigger", written.last.name.clone());
-        for name in self.candidates(written) {
-            if let Some(table) = self.owner("trigger", name)
-                && table.attachments.contains_key(&key)
-            {
-                return Some(table.clone());
+        for (passed, member) in members.enumerate() {
+            if member.class() == class {
+                names.push(&*member.name);
+            }
+            if names.len() == MAX_COMPARED_NAMES || passed > 4 * MAX_COMPARED_NAMES {
+                break;
             }
         }
-        None
+        names
     }
-}
-
-fn in_namespace(namespace: &str, written: &Qualified) -> Name {
-    Name {
-        namespace: Some(namespace.into()),
-        name: written.last.name.clone(),
-    }
-}
-
-/// PostgreSQL adds a number to a name that it chooses, if the name is taken.
-fn without_number(name: &str) -> &str {
-    name.trim_end_matches(|c: char| c.is_ascii_digit())
 }

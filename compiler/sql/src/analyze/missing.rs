@@ -1,122 +1,246 @@
-//! Looks up the tables, indexes and columns that a statement names. One that is surely missing is
-//! an error, and one that is doubtful makes the statement unchecked.
+//! Looks up the objects that a statement names. One that is surely missing is an error, and one that
+//! is uncertain makes the statement unchecked.
 
 use std::rc::Rc;
 
-use planc_syntax::diagnostic::{Code, Diagnostic, closest};
+use planc_syntax::diagnostic::closest;
 
-use super::analysis::{Analysis, DOUBTFUL};
-use super::catalog::{Columns, Lookup};
-use crate::schema::Table;
-use crate::text::{Ident, Qualified};
+use super::analyzer::{Analyzer, UNCERTAIN, with_article};
+use super::finding::{Finding, Mistake};
+use super::journal::Topic;
+use super::lookup::Lookup;
+use super::uncertainty::MAX_COMPARED_NAMES;
+use crate::ast::{Ident, Persistence, Qualified, Range};
+use crate::builtins::Origin;
+use crate::catalog::{Class, Id, Object};
 
-impl Analysis<'_> {
-    /// Looks up a table. `may_be_missing` is for a statement that says `IF EXISTS` or the like.
-    pub fn table(&mut self, written: &Qualified, may_be_missing: bool) -> Lookup<Rc<Table>> {
-        let found = self.catalog.table(written);
-        if may_be_missing {
-            return found;
-        }
-        match found {
-            Lookup::Found(_) => {}
-            Lookup::Doubtful => {
-                self.skip(DOUBTFUL);
-            }
-            Lookup::Missing => self.report_missing_table(written),
-        }
-        found
+impl Analyzer<'_> {
+    /// The table, view, sequence, index or composite type that a name means.
+    pub fn relation(&mut self, written: &Qualified) -> Option<Rc<Object>> {
+        self.in_schema(Class::Relation, "table", written)
     }
 
-    fn report_missing_table(&mut self, written: &Qualified) {
-        let name = written.last.name.as_str();
-        let message = format!("there is no table `{written}`");
-        let error = self.error(Code::UnknownTable, written.range(), message);
-        let mut tables = self.catalog.schema.tables.keys();
-        let error = match tables.find(|table| table.name.eq_ignore_ascii_case(name)) {
-            Some(namesake) if namesake.name != name => error.help(case_advice(&namesake.name)),
-            Some(namesake) => {
-                let namespace = namesake.namespace.as_deref().unwrap_or_default();
-                error.help(format!("there is one in schema `{namespace}`"))
+    /// An object in a schema. `noun` is what the statement takes it for.
+    pub fn in_schema(
+        &mut self,
+        class: Class,
+        noun: &str,
+        written: &Qualified,
+    ) -> Option<Rc<Object>> {
+        if class == Class::Relation && self.db.builtin_relation(written).is_some() {
+            self.skip(UNCERTAIN);
+            return None;
+        }
+        match self.db.find(class, written) {
+            Lookup::Found(object) => {
+                self.refer(&written.last.range, &object);
+                return Some(object);
             }
-            None => error.suggest(name, self.catalog.table_names(written)),
+            Lookup::Uncertain => self.skip(UNCERTAIN),
+            Lookup::Missing => self.report(self.missing(class, noun, written)),
+        }
+        None
+    }
+
+    /// The error for an object that no schema on the path has.
+    pub fn missing(&self, class: Class, noun: &str, written: &Qualified) -> Finding {
+        let mistake = match (class, noun) {
+            (Class::Relation, "index") => Mistake::UnknownIndex,
+            (Class::Relation, _) => Mistake::UnknownTable,
+            (Class::Routine, _) => Mistake::UnknownRoutine,
+            (Class::Type, _) => Mistake::UnknownType,
+            _ => Mistake::UnknownObject,
         };
-        self.report_missing(error, vec![(name.into(), None)]);
-    }
-
-    /// Looks up an index, and returns the table that holds it.
-    pub fn index(&mut self, written: &Qualified, may_be_missing: bool) -> Lookup<Rc<Table>> {
-        let found = self.catalog.index(written);
-        if may_be_missing {
-            return found;
-        }
-        match found {
-            Lookup::Found(_) => {}
-            Lookup::Doubtful => {
-                self.skip(DOUBTFUL);
-            }
-            Lookup::Missing => self.report_missing_index(written),
-        }
-        found
-    }
-
-    fn report_missing_index(&mut self, written: &Qualified) {
         let name = written.last.name.as_str();
-        let message = format!("there is no index `{written}`");
-        let error = self
-            .error(Code::UnknownIndex, written.range(), message)
-            .suggest(name, self.catalog.index_names());
-        self.report_missing(error, vec![(name.into(), None)]);
+        let message = format!("there is no {noun} `{written}`");
+        let finding = self
+            .finding(mistake, &written.range(), message)
+            .about(Topic::new(class, name));
+        if let Some(namesake) = self.catalog().namesakes(class, name).next() {
+            let schema = self.catalog().name_of(namesake.parent);
+            return finding.help(format!("there is one in schema `{schema}`"));
+        }
+        let mut known = self.db.names_in(&self.db.path(written), class);
+        if class == Class::Relation {
+            known.retain(|name| self.is_index_name(name) == (noun == "index"));
+        }
+        self.suggest(finding, name, known)
     }
 
-    /// Looks for `column` among `columns`, which are those of the table named `table`.
-    pub fn column(&mut self, table: &str, columns: &Columns, column: &Ident) {
-        let name = &column.name;
-        match columns.find(name, &self.catalog.uncertainty) {
-            Lookup::Found(()) => {}
-            Lookup::Doubtful => {
-                self.skip(DOUBTFUL);
+    fn is_index_name(&self, name: &str) -> bool {
+        let first = self.catalog().namesakes(Class::Relation, name).next();
+        first.is_some_and(|object| object.as_index().is_some())
+    }
+
+    /// Adds help that names the known name closest to the one that is written, if any is close.
+    pub fn suggest<'n>(
+        &self,
+        finding: Finding,
+        written: &str,
+        known: impl IntoIterator<Item = &'n str>,
+    ) -> Finding {
+        match closest(written, known) {
+            Some(meant) if meant.eq_ignore_ascii_case(written) => finding.help(format!(
+                "write `\"{meant}\"`: PostgreSQL puts a name without quotes in lower case, \
+                 and takes one in quotes as it is"
+            )),
+            Some(meant) => finding.help(format!("did you mean `{meant}`?")),
+            None => finding,
+        }
+    }
+
+    /// Says why a built-in that `finding` misses is not there.
+    pub fn explain_builtin(&self, mut finding: Finding, origin: Origin) -> Finding {
+        if let Some(name) = origin.extension {
+            let Some(extension) = self.db.extension(name) else {
+                return finding
+                    .help(format!("it comes with `CREATE EXTENSION \"{name}\"`"))
+                    .about(Topic::new(Class::Extension, name));
+            };
+            if origin.versions.intersects(self.db.versions()) {
+                return finding
+                    .related(extension.span, "its extension is installed here")
+                    .help("it is in another schema");
             }
+        }
+        let Some(major) = self.db.settings.major else {
+            return finding;
+        };
+        if origin.versions.contains(major) {
+            return finding.help("it is in schema `pg_catalog`");
+        }
+        finding.diagnostic.message += &format!(" in PostgreSQL {major}");
+        finding.diagnostic.code = Mistake::NewerVersion.code();
+        match origin.versions.majors().find(|other| *other > major) {
+            Some(first) => finding.help(format!("it is new in PostgreSQL {first}")),
+            None => {
+                let last = origin.versions.majors().next_back().unwrap_or_default();
+                finding.help(format!("PostgreSQL {last} is the last to have it"))
+            }
+        }
+    }
+
+    pub fn find_member(&self, parent: &Object, class: Class, name: &str) -> Lookup<Rc<Object>> {
+        match self.catalog().find(parent.id, class, name) {
+            Some(member) => Lookup::Found(member.clone()),
+            None if self.db.may_have_member(parent, class, name) => Lookup::Uncertain,
+            None => Lookup::Missing,
+        }
+    }
+
+    /// A column, a constraint, a trigger or a policy of a table.
+    pub fn member(&mut self, parent: &Object, class: Class, name: &Ident) -> Option<Rc<Object>> {
+        match self.find_member(parent, class, &name.name) {
+            Lookup::Found(member) => {
+                self.refer(&name.range, &member);
+                return Some(member);
+            }
+            Lookup::Uncertain => self.skip(UNCERTAIN),
             Lookup::Missing => {
-                let message = format!("`{table}` has no column `{name}`");
-                let error = self.error(Code::UnknownColumn, column.range.clone(), message);
-                let error = suggest_column(error, name, columns.names.iter());
-                self.report_missing(error, vec![(table.into(), Some(name.clone()))]);
+                let mistake = match class {
+                    Class::Column => Mistake::UnknownColumn,
+                    _ => Mistake::UnknownObject,
+                };
+                self.report(self.missing_member(mistake, parent, class, &name.name, &name.range));
             }
         }
+        None
     }
 
-    /// Looks for each of the columns in a table.
-    pub fn columns_of<'c>(&mut self, table: &Table, columns: impl IntoIterator<Item = &'c Ident>) {
-        let known = self.catalog.columns(table);
-        for column in columns {
-            self.column(&table.name.name, &known, column);
+    pub fn missing_member(
+        &self,
+        mistake: Mistake,
+        parent: &Object,
+        class: Class,
+        name: &str,
+        range: &Range,
+    ) -> Finding {
+        let message = format!("`{}` has no {} `{name}`", parent.name, class.noun());
+        let finding =
+            self.finding(mistake, range, message)
+                .about(Topic::member(class, &parent.name, name));
+        let members = self.catalog().members(parent.id, class);
+        let known = members.take(MAX_COMPARED_NAMES).map(|member| &*member.name);
+        match class {
+            // A value is a string, so quotes are no cure for its letter case.
+            Class::Label => match closest(name, known) {
+                Some(meant) => finding.help(format!("did you mean `{meant}`?")),
+                None => finding,
+            },
+            _ => self.suggest(finding, name, known),
         }
     }
 
-    /// Looks up a table, and then each of the columns in it.
-    pub fn table_and_columns(&mut self, written: &Qualified, columns: &[Ident]) {
-        if let Lookup::Found(table) = self.table(written, false) {
-            self.columns_of(&table, columns);
+    /// Looks up each of a table's columns, and returns them if all are found.
+    pub fn columns_of(&mut self, table: &Object, names: &[Ident]) -> Option<Vec<Rc<Object>>> {
+        let found: Vec<_> = names
+            .iter()
+            .map(|name| self.member(table, Class::Column, name))
+            .collect();
+        found.into_iter().collect()
+    }
+
+    pub fn schema(&mut self, name: &Ident) -> Option<Rc<Object>> {
+        if let Some(schema) = self.db.schema(&name.name).and_then(|id| self.object(id)) {
+            self.refer(&name.range, &schema);
+            return Some(schema);
         }
+        if self.is_sqlite() || self.db.may_have_schema(&name.name) {
+            self.skip(UNCERTAIN);
+            return None;
+        }
+        let message = format!("there is no schema `{}`", name.name);
+        let finding = self
+            .finding(Mistake::UnknownSchema, &name.range, message)
+            .about(Topic::new(Class::Schema, &name.name));
+        let known = self.db.names_in(&[Id::DATABASE], Class::Schema);
+        self.report(self.suggest(finding, &name.name, known));
+        None
     }
-}
 
-/// Adds help that names the known column closest to the one that is written, if any is close.
-pub fn suggest_column<'a>(
-    error: Diagnostic,
-    written: &str,
-    known: impl Iterator<Item = &'a String>,
-) -> Diagnostic {
-    match closest(written, known.map(String::as_str)) {
-        Some(meant) if meant.eq_ignore_ascii_case(written) => error.help(case_advice(meant)),
-        Some(meant) => error.help(format!("did you mean `{meant}`?")),
-        None => error,
+    /// The schema that a new object goes into. One that the catalog lacks is added, in doubt.
+    pub fn home_of(&mut self, written: &Qualified, persistence: Persistence) -> Id {
+        let Some(name) = &written.qualifier else {
+            if persistence == Persistence::Temporary {
+                return self.db.temporary_schema;
+            }
+            let first = self.db.search_path().next();
+            let home = self.db.schema(&self.db.settings.home);
+            return first.or(home).unwrap_or(self.db.system_schema);
+        };
+        let Some(schema) = self.schema(name) else {
+            let definition = crate::catalog::Definition::Schema;
+            let mut schema = Object::new(Id::DATABASE, &name.name, None, definition);
+            schema.is_doubtful = true;
+            return self.create(schema).id;
+        };
+        if persistence == Persistence::Temporary && schema.id != self.db.temporary_schema {
+            self.refuse(
+                &name.range,
+                "a temporary object cannot be made in this schema",
+            );
+        }
+        schema.id
     }
-}
 
-fn case_advice(meant: &str) -> String {
-    format!(
-        "write `\"{meant}\"`: PostgreSQL puts a name without quotes in lower case, \
-         and takes one in quotes as it is"
-    )
+    /// Whether a new object may go into another schema than [`Self::home_of`] says.
+    pub fn is_home_unknown(&self, written: &Qualified) -> bool {
+        written.qualifier.is_none()
+            && (self.db.session.is_path_unknown || self.db.is_path_partial())
+    }
+
+    /// Reports that an object is not what the statement takes it for.
+    pub fn wrong_kind(&mut self, object: &Object, range: &Range, wanted: &str) {
+        if !self.db.is_sure(object) {
+            return self.skip(UNCERTAIN);
+        }
+        let message = format!(
+            "`{}` is {}, not {}",
+            object.name,
+            with_article(object.noun()),
+            with_article(wanted)
+        );
+        let finding = self.finding(Mistake::WrongKind, range, message);
+        self.report(finding.related(object.span, "made here"));
+    }
 }

@@ -1,29 +1,44 @@
 //! Follows one statement at a time on the model of a database.
 //!
-//! [`analysis::analyse`] applies a statement to a [`catalog::Catalog`], and returns a verdict on
-//! it. The analyser reports only what the engine is sure to refuse. What it cannot know makes the
-//! statement unchecked.
+//! [`analyse`] resolves a statement's names and types against a [`Database`], applies the statement
+//! to it, and returns a [`Verdict`]. It reports only what the engine would refuse. What it cannot
+//! know makes the statement unchecked.
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`analysis`] | The entry point, which hands each kind of statement to its module. |
-//! | [`catalog`], `lookup` | What is known of the database, and how a name is found in it. |
-//! | `missing` | The errors for names that are not found. |
-//! | `effects`, [`uncertainty`] | What code that cannot be followed may do, and may have done. |
-//! | [`session`], `settings` | The connection's transactions and settings. |
-//! | `transaction` | The errors for what cannot be done in a transaction. |
-//! | `ddl`, `query` | Statements that define objects, and those that read or write rows. |
-//! | [`journal`] | The migration that explains why a name is missing. |
+//! | `analyzer`, `statement` | The state while a statement is followed, and the first dispatch. |
+//! | `database`, `session`, `settings` | What is known of the database and of the connection. |
+//! | `lookup`, `missing` | How a name is found, and the errors for one that is not. |
+//! | `changes` | Making, changing and dropping objects, for sure or perhaps. |
+//! | `doubt`, `uncertainty` | What code that cannot be followed may do, and may have done. |
+//! | `finding`, `journal` | The kinds of mistake, and the migration that explains one. |
+//! | `types` | PostgreSQL's rules of conversion and of choosing among overloads. |
+//! | `expr`, `query`, `ddl` | Expressions; statements about rows; statements about objects. |
+//! | `body` | Routines, triggers and `DO` blocks, which are followed where they run. |
+//! | `sqlite` | The views, triggers and foreign keys that SQLite keeps as text. |
 
-pub mod analysis;
-pub mod catalog;
+mod analyzer;
+mod body;
+mod changes;
+mod database;
 mod ddl;
-mod effects;
-pub mod journal;
+mod doubt;
+mod expr;
+mod finding;
+mod journal;
 mod lookup;
 mod missing;
 mod query;
-pub mod session;
+mod session;
 mod settings;
-mod transaction;
-pub mod uncertainty;
+mod sqlite;
+mod statement;
+mod types;
+mod uncertainty;
+
+pub use analyzer::{Gap, Reference, Verdict};
+pub use database::{Database, Settings};
+pub use doubt::Doubt;
+pub use finding::{Finding, Mistake};
+pub use journal::{Event, Journal, Revision, Topic};
+pub use statement::{analyse, analyse_tentatively, judge_stored_code};

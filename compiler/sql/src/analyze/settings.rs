@@ -2,10 +2,11 @@
 
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
-use super::analysis::Analysis;
-use super::effects::Effects;
-use crate::schema::Name;
-use crate::text::{Cursor, Engine, Kind, Transaction, tokens};
+use super::analyzer::Analyzer;
+use super::doubt::Doubt;
+use crate::ast::{Call, ExprKind, Literal, Range, Setting, SettingValue};
+use crate::catalog::Object;
+use crate::text::{Engine, Transaction, tokens};
 
 /// The pragmas that start off, and that change what later statements do when they are on.
 const SWITCHES: &[&str] = &[
@@ -15,123 +16,104 @@ const SWITCHES: &[&str] = &[
     "ignore_check_constraints",
 ];
 
-/// How long a setting lasts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Extent {
-    Session,
-    /// `SET LOCAL`.
-    Transaction,
-}
-
-impl Analysis<'_> {
-    /// `rest` is what follows `SET`.
-    pub(super) fn set(&mut self, mut rest: Cursor<'_>) {
-        let extent = match rest.eat_any(&["local", "session"]) {
-            Some("local") => Extent::Transaction,
-            _ => Extent::Session,
+impl Analyzer<'_> {
+    pub fn set(&mut self, setting: &Setting, is_local: bool) {
+        let name = setting.name.as_str();
+        self.verdict.effects.settings.insert(name.to_owned());
+        let values = match &setting.value {
+            SettingValue::List(values) => Some(values.as_slice()),
+            SettingValue::Default => None,
+            SettingValue::Current => return,
         };
-        if rest.is_at_any(&["transaction", "constraints"]) {
-            return;
+        if !is_local && self.activation.is_none() {
+            self.track_change(name, values);
         }
-        let name = take_setting_name(&mut rest);
-        rest.eat_any(&["to", "="]);
-        if rest.is_at_any(&["default", "none"]) {
-            self.assign(&name, None, extent);
-            return;
-        }
-        let values = rest
-            .tokens
-            .iter()
-            .filter_map(|token| token.name().or_else(|| token.contents()))
-            .collect();
-        self.assign(&name, Some(values), extent);
-    }
-
-    /// `rest` is what follows `RESET`.
-    pub(super) fn reset(&mut self, rest: Cursor<'_>) {
-        self.assign(&dotted_name(rest), None, Extent::Session);
-    }
-
-    /// Follows `SELECT set_config('name', 'value', is_local)`, if that is the statement.
-    pub fn follow_set_config(&mut self) {
-        let mut rest = self.whole;
-        rest.until(&["set_config"]);
-        if !rest.eat("set_config") {
-            return;
-        }
-        let Some(arguments) = rest.group() else {
-            return;
-        };
-        let literals: Vec<Option<String>> = arguments.items().map(string_literal).collect();
-        match &literals[..] {
-            [Some(name), Some(value), _] => {
-                let values = tokens(value, Engine::Postgres)
-                    .filter_map(|token| token.name())
-                    .collect();
-                let extent = match arguments.tokens.last() {
-                    Some(is_local) if is_local.is("true") => Extent::Transaction,
-                    _ => Extent::Session,
-                };
-                self.assign(&name.to_lowercase(), Some(values), extent);
-            }
-            [Some(name), ..] if name != "search_path" => {}
-            _ => self.catalog.session.is_path_unknown = true,
-        }
-    }
-
-    /// Gives a setting a list of values, or resets it if `values` is `None`.
-    fn assign(&mut self, name: &str, values: Option<Vec<String>>, extent: Extent) {
-        if extent == Extent::Session {
-            self.track_change(name, values.as_deref());
-        }
-        let session = &mut self.catalog.session;
+        let is_on = values.is_none_or(|values| values.iter().all(|value| means_on(value)));
+        let session = &mut self.db.session;
         match name {
-            "role" | "session.authorization" => {
-                session.role = values.and_then(|mut values| values.pop());
+            "role" => session.role = values.and_then(<[String]>::last).cloned(),
+            "check_function_bodies" => session.checks_bodies = is_on && !is_local,
+            "session_replication_role" => session.may_skip_triggers = true,
+            "search_path" | "all" => self.set_path(values, is_local),
+            "plpgsql.variable_conflict" => {
+                let is_strict = values.is_none_or(|values| values == ["error"]);
+                self.db.uncertainty.may_resolve_conflicts |= !is_strict;
             }
-            "search_path" | "all" => {
-                // The model does not restore the path when the transaction ends.
-                session.is_path_unknown |= extent == Extent::Transaction;
-                let default = &self.catalog.settings.search_path;
-                session.search_path = values.unwrap_or_else(|| default.clone());
-            }
-            _ => {}
+            _ => return,
         }
+        self.db.touch();
+    }
+
+    fn set_path(&mut self, values: Option<&[String]>, is_local: bool) {
+        let is_tentative = self.is_tentative();
+        let path = values.unwrap_or(&self.db.settings.search_path).to_vec();
+        let session = &mut self.db.session;
+        session.is_path_unknown |= is_tentative && path != session.search_path;
+        let old = std::mem::replace(&mut session.search_path, path);
+        if is_local {
+            session.lasting_path.get_or_insert(old);
+        } else {
+            session.lasting_path = None;
+        }
+    }
+
+    /// Follows a call of `set_config(name, value, is_local)`.
+    pub fn set_config(&mut self, call: &Call) {
+        let literal = |at: usize| match &call.arguments.get(at)?.value.kind {
+            ExprKind::Literal(literal) => Some(literal),
+            _ => None,
+        };
+        let Some(Literal::String(name)) = literal(0) else {
+            self.verdict.effects.is_partial = true;
+            return self.lose_path();
+        };
+        let name = name.to_lowercase();
+        let values = match literal(1) {
+            Some(Literal::String(value)) => names_in(value),
+            _ if name == "search_path" => return self.lose_path(),
+            _ => {
+                self.verdict.effects.settings.insert(name);
+                return;
+            }
+        };
+        let value = SettingValue::List(values);
+        let is_local = matches!(literal(2), Some(Literal::Boolean(true)));
+        self.set(&Setting { name, value }, is_local);
+    }
+
+    fn lose_path(&mut self) {
+        self.verdict.effects.settings.insert("search_path".into());
+        self.db.session.is_path_unknown = true;
+        self.db.touch();
     }
 
     /// Keeps up the session's list of the settings that differ from a new connection's.
     fn track_change(&mut self, name: &str, values: Option<&[String]>) {
-        let changed = &mut self.catalog.session.changed;
-        if name == "all" {
-            changed.clear();
-        } else {
-            changed.retain(|(setting, _)| setting != name);
-        }
+        let changed = &mut self.db.session.changed;
+        changed.retain(|(setting, _)| name != "all" && setting != name);
         let Some(values) = values else {
             return;
         };
         // To set the path back by hand is as good as `RESET`.
         let restores_path = name == "search_path"
             && !values.is_empty()
-            && self.catalog.settings.search_path.ends_with(values);
+            && self.db.settings.search_path.ends_with(values);
         if !restores_path {
             changed.push((name.into(), self.sql.span()));
         }
     }
 
-    /// `rest` is what follows `PRAGMA`.
-    pub(super) fn pragma(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let name = rest.qualified()?.last.name;
-        let Some(is_on) = pragma_value(rest) else {
-            self.verdict.is_about_data = false;
-            return Some(());
+    pub fn pragma(&mut self, name: &str, value: Option<&str>) {
+        self.verdict.effects.settings.insert(name.to_owned());
+        self.verdict.effects.is_partial = true;
+        let Some(is_on) = value.map(means_on) else {
+            return;
         };
-        let is_in_transaction = !self.catalog.session.frames.is_empty();
-        match name.as_str() {
-            "writable_schema" if is_on => self.doubt(Effects::opaque()),
+        match name {
+            "writable_schema" if is_on => self.doubt(&Doubt::opaque()),
             // SQLite ignores this pragma in a transaction.
-            "foreign_keys" if is_in_transaction => {
-                self.catalog.session.idle_pragma = if !is_on && self.enforces_foreign_keys() {
+            "foreign_keys" if self.db.session.is_in_transaction() => {
+                self.db.session.idle_pragma = if !is_on && self.enforces_foreign_keys() {
                     Some(self.sql.span())
                 } else {
                     None
@@ -139,24 +121,26 @@ impl Analysis<'_> {
             }
             "foreign_keys" => self.track_pragma(name, !is_on),
             switch if SWITCHES.contains(&switch) => self.track_pragma(name, is_on),
-            _ => self.verdict.is_about_data = true,
+            _ => {}
         }
-        Some(())
+        if name == "legacy_alter_table" {
+            self.db.session.has_legacy_rename = is_on;
+        }
     }
 
-    fn track_pragma(&mut self, name: String, differs_from_default: bool) {
-        let changed = &mut self.catalog.session.changed;
-        changed.retain(|(setting, _)| *setting != name);
+    fn track_pragma(&mut self, name: &str, differs_from_default: bool) {
+        let changed = &mut self.db.session.changed;
+        changed.retain(|(setting, _)| setting != name);
         if differs_from_default {
-            changed.push((name, self.sql.span()));
+            changed.push((name.to_owned(), self.sql.span()));
         }
     }
 
     /// Whether SQLite's foreign keys are on: the target turns them on, and neither the migration
     /// tool nor a pragma has turned them off.
-    fn enforces_foreign_keys(&self) -> bool {
-        let session = &self.catalog.session;
-        self.catalog.settings.has_foreign_keys
+    pub fn enforces_foreign_keys(&self) -> bool {
+        let session = &self.db.session;
+        self.db.settings.has_foreign_keys
             && session.wrapper != Transaction::SuspendingForeignKeys
             && session
                 .changed
@@ -166,61 +150,33 @@ impl Analysis<'_> {
 
     /// Warns if dropping a table will touch the rows that refer to it, though the file has tried to
     /// turn foreign keys off.
-    pub fn check_idle_pragma(&mut self, table: &Name) {
-        let Some(pragma) = self.catalog.session.idle_pragma else {
+    pub fn check_idle_pragma(&mut self, table: &Object, range: &Range) {
+        let Some(pragma) = self.db.session.idle_pragma else {
             return;
         };
-        let Some(child) = self.catalog.schema.tables.values().find(|other| {
-            other.name != *table && other.foreign_keys().any(|key| key.table == *table)
-        }) else {
+        let keys = self.keys_to(table);
+        let Some(key) = keys.iter().find(|key| key.parent != table.id) else {
             return;
         };
         let message = "this pragma does nothing inside a transaction";
         let consequence = format!(
             "so where foreign keys are on, this deletes or is stopped by rows of `{}`",
-            child.name.name
+            self.catalog().name_of(key.parent)
         );
         let warning = Diagnostic::warning(Code::Transaction, pragma, message)
-            .related(self.sql.span(), consequence)
+            .related(self.span(range), consequence)
             .help("turn foreign keys off before the transaction begins");
-        self.report(warning);
+        self.report(warning.into());
     }
 }
 
-/// Takes the name of the setting after `SET`. A few settings have a syntax of their own.
-fn take_setting_name(rest: &mut Cursor<'_>) -> String {
-    if rest.eat("role") || rest.eat("authorization") || rest.eat("session authorization") {
-        "role".into()
-    } else if rest.eat("schema") {
-        "search_path".into()
-    } else if rest.eat("time zone") {
-        "timezone".into()
-    } else if rest.eat("characteristics") {
-        "characteristics".into()
-    } else {
-        dotted_name(rest.until(&["to", "="]))
-    }
+fn means_on(value: &str) -> bool {
+    matches!(value.to_lowercase().as_str(), "1" | "on" | "true" | "yes")
 }
 
-/// All the words, with dots between them.
-fn dotted_name(words: Cursor<'_>) -> String {
-    words.names().collect::<Vec<_>>().join(".")
-}
-
-/// The value of an argument that is one string and nothing else.
-fn string_literal(argument: Cursor<'_>) -> Option<String> {
-    match argument.tokens {
-        [only] => only.contents(),
-        _ => None,
-    }
-}
-
-/// Whether the value in `= value` or `(value)` means on. `None` if the pragma is given no value.
-fn pragma_value(rest: Cursor<'_>) -> Option<bool> {
-    let token = rest
-        .tokens
-        .iter()
-        .find(|token| token.kind != Kind::Symbol)?;
-    let value = token.text.trim_matches(['\'', '"']).to_lowercase();
-    Some(matches!(value.as_str(), "1" | "on" | "true" | "yes"))
+/// The names in a list such as `app, "$user"`.
+fn names_in(list: &str) -> Vec<String> {
+    tokens(list, Engine::Postgres)
+        .filter_map(|token| token.name())
+        .collect()
 }

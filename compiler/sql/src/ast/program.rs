@@ -106,7 +106,7 @@ pub enum CommandKind {
         into: Vec<Place>,
     },
     /// `PERFORM`, as a `SELECT`.
-    Perform(Statement),
+    Perform(Box<Statement>),
     Open {
         cursor: Ident,
         arguments: Vec<Expr>,

@@ -83,6 +83,8 @@ pub struct Constraint {
     /// `NOT VALID` or `NOT ENFORCED`: the rows that exist are not checked.
     pub is_not_valid: bool,
     pub is_no_inherit: bool,
+    /// It is written with a column, and not apart from them.
+    pub is_inline: bool,
     /// SQLite's `ON CONFLICT IGNORE` or `ON CONFLICT REPLACE`.
     pub resolves_conflicts: bool,
     pub range: Range,

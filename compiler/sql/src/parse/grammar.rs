@@ -1,13 +1,12 @@
-//! Finds syntax errors with a parser for each engine. Only the errors are used, not the trees.
+//! Finds syntax errors with a parser for each engine.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use sqlite3_parser::lexer::sql::{Error, Parser, ParserError};
 use sqlite3_parser::{Bump, FallibleIterator};
+use squawk_syntax::{Parse, SourceFile};
 
-use crate::text::{Engine, Kind, Statement, Token, tokens};
+use crate::text::{Engine, Kind, Token, tokens};
 
 /// A statement with more tokens is left unchecked.
 const MAX_TOKENS: usize = 50_000;
@@ -16,54 +15,13 @@ const MAX_NESTING: usize = 100;
 /// How much of a token a message quotes.
 const MAX_QUOTED_BYTES: usize = 40;
 
-#[derive(Clone)]
+#[derive(Debug)]
 pub struct SyntaxError {
     /// The bytes of the statement to point at.
     pub range: Range<usize>,
     pub message: String,
     /// The parser's own explanation, if a user can follow it.
     pub detail: Option<String>,
-}
-
-/// Judges the syntax of statements, and caches its answers for those it was told to expect.
-///
-/// Syntax does not depend on the schema, so another thread can fill the cache ahead of the checker.
-#[derive(Default)]
-pub struct Grammar<'a> {
-    answers: HashMap<(&'a str, Engine), OnceLock<Option<SyntaxError>>>,
-}
-
-impl<'a> Grammar<'a> {
-    pub fn expecting(statements: impl IntoIterator<Item = (&'a Statement, Engine)>) -> Self {
-        let mut answers = HashMap::new();
-        for (statement, engine) in statements {
-            if !statement.is_unbalanced {
-                answers.insert((&*statement.sql, engine), OnceLock::new());
-            }
-        }
-        Grammar { answers }
-    }
-
-    /// Parses each expected statement that has not been judged yet.
-    pub fn work_ahead(&self) {
-        for (&(sql, engine), answer) in &self.answers {
-            if answer.get().is_none()
-                && let Ok(tokens) = tokens_within_limits(sql, engine)
-            {
-                answer.get_or_init(|| first_error(sql, &tokens, engine));
-            }
-        }
-    }
-
-    /// The first error in one statement, which has at least one token.
-    pub fn judge(&self, sql: &str, tokens: &[Token<'_>], engine: Engine) -> Option<SyntaxError> {
-        match self.answers.get(&(sql, engine)) {
-            Some(answer) => answer
-                .get_or_init(|| first_error(sql, tokens, engine))
-                .clone(),
-            None => first_error(sql, tokens, engine),
-        }
-    }
 }
 
 /// The tokens of a statement. If it is too long or too deeply nested to give to a parser, the error
@@ -93,8 +51,10 @@ fn deepest_nesting(tokens: &[Token<'_>]) -> usize {
 
 /// Whether a statement is within the limits and has no syntax error.
 pub fn is_well_formed(sql: &str, engine: Engine) -> bool {
-    tokens_within_limits(sql, engine)
-        .is_ok_and(|tokens| first_error(sql, &tokens, engine).is_none())
+    tokens_within_limits(sql, engine).is_ok_and(|tokens| match engine {
+        Engine::Postgres => postgres_tree(sql, &tokens).is_ok(),
+        Engine::Sqlite => judge_sqlite(sql, &tokens).is_ok(),
+    })
 }
 
 /// Whether the `sqlparser` crate reads a statement of PostgreSQL's. It is no judge of syntax, but a
@@ -105,11 +65,26 @@ pub fn is_read_by_sqlparser(sql: &str) -> bool {
         && sqlparser::parser::Parser::parse_sql(&dialect, sql).is_ok()
 }
 
-fn first_error(sql: &str, tokens: &[Token<'_>], engine: Engine) -> Option<SyntaxError> {
-    let Rejection { token, detail } = match engine {
-        Engine::Postgres => parse_postgres(sql, tokens)?,
-        Engine::Sqlite => parse_sqlite(sql, tokens)?,
-    };
+/// The tree of a statement of PostgreSQL's, or its first error.
+pub(super) fn postgres_tree(sql: &str, tokens: &[Token<'_>]) -> Result<SourceFile, SyntaxError> {
+    let parse = SourceFile::parse(sql);
+    let rejection = postgres_rejection(&parse, tokens);
+    match rejection.and_then(|rejection| describe(rejection, tokens, Engine::Postgres)) {
+        Some(error) => Err(error),
+        None => Ok(parse.tree()),
+    }
+}
+
+pub(super) fn judge_sqlite(sql: &str, tokens: &[Token<'_>]) -> Result<(), SyntaxError> {
+    let rejection = parse_sqlite(sql, tokens);
+    match rejection.and_then(|rejection| describe(rejection, tokens, Engine::Sqlite)) {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
+}
+
+fn describe(rejection: Rejection<'_>, tokens: &[Token<'_>], engine: Engine) -> Option<SyntaxError> {
+    let Rejection { token, detail } = rejection;
     let place = match token {
         Some(token) => {
             let end = token.text.floor_char_boundary(MAX_QUOTED_BYTES);
@@ -131,8 +106,11 @@ struct Rejection<'t> {
     detail: Option<String>,
 }
 
-fn parse_postgres<'t>(sql: &str, tokens: &'t [Token<'t>]) -> Option<Rejection<'t>> {
-    for error in squawk_syntax::SourceFile::parse(sql).errors() {
+fn postgres_rejection<'t>(
+    parse: &Parse<SourceFile>,
+    tokens: &'t [Token<'t>],
+) -> Option<Rejection<'t>> {
+    for error in parse.errors() {
         let at = usize::from(error.range().start());
         let token = token_at_or_after(tokens, at);
         // The parser also reads the bodies of routines, which the server may leave for later.

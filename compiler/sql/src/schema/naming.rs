@@ -4,7 +4,7 @@
 //! [Fingerprints](crate::fingerprint) leave these names out, so a change here changes them too.
 
 use super::{ConstraintKind, Key, Operand, Table};
-use crate::text::{MAX_NAME_BYTES, mentions};
+use crate::text::{generated_name, mentions};
 
 impl Table {
     /// `attempt` is how many earlier choices were taken already: PostgreSQL numbers the next one.
@@ -16,12 +16,12 @@ impl Table {
             ConstraintKind::ForeignKey(key) => (key.columns.join("_"), "fkey"),
             ConstraintKind::Check(expr) => (self.checked_column(expr), "check"),
         };
-        compose(&self.name.name, &columns, label, attempt)
+        generated_name(&self.name.name, &columns, label, attempt)
     }
 
     /// `attempt` is as for [`Table::implicit_constraint_name`].
     pub fn implicit_index_name(&self, key: &Key, attempt: usize) -> String {
-        compose(&self.name.name, &key_columns(key), "idx", attempt)
+        generated_name(&self.name.name, &key_columns(key), "idx", attempt)
     }
 
     /// A check is named after a column only if it uses no other. Otherwise this is empty.
@@ -58,29 +58,4 @@ fn operand_name(operand: &Operand) -> &str {
             _ => "expr",
         },
     }
-}
-
-/// `table_columns_label`. The longer of `table` and `columns` loses its end until the whole fits.
-fn compose(mut table: &str, mut columns: &str, label: &str, attempt: usize) -> String {
-    let label = if attempt == 0 {
-        label.to_owned()
-    } else {
-        format!("{label}{attempt}")
-    };
-    let underscores = if columns.is_empty() { 1 } else { 2 };
-    let room = MAX_NAME_BYTES - label.len() - underscores;
-    while table.len() + columns.len() > room {
-        if table.len() > columns.len() {
-            table = without_last_character(table);
-        } else {
-            columns = without_last_character(columns);
-        }
-    }
-    let mut parts = vec![table, columns, &label];
-    parts.retain(|part| !part.is_empty());
-    parts.join("_")
-}
-
-fn without_last_character(text: &str) -> &str {
-    &text[..text.floor_char_boundary(text.len() - 1)]
 }

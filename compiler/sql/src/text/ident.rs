@@ -79,3 +79,29 @@ impl fmt::Display for Qualified {
         f.write_str(&self.last.name)
     }
 }
+
+/// A name that PostgreSQL chooses: `table_columns_label`, with a number after the first `attempt`.
+/// The longer of `table` and `columns` loses its end until the whole fits.
+pub fn generated_name(mut table: &str, mut columns: &str, label: &str, attempt: usize) -> String {
+    let label = if attempt == 0 {
+        label.to_owned()
+    } else {
+        format!("{label}{attempt}")
+    };
+    let underscores = if columns.is_empty() { 1 } else { 2 };
+    let room = MAX_NAME_BYTES - label.len() - underscores;
+    while table.len() + columns.len() > room {
+        if table.len() > columns.len() {
+            table = without_last_character(table);
+        } else {
+            columns = without_last_character(columns);
+        }
+    }
+    let mut parts = vec![table, columns, &label];
+    parts.retain(|part| !part.is_empty());
+    parts.join("_")
+}
+
+fn without_last_character(text: &str) -> &str {
+    &text[..text.floor_char_boundary(text.len() - 1)]
+}

@@ -16,7 +16,7 @@ mod statement;
 
 pub use cursor::Cursor;
 pub use engine::Engine;
-pub use ident::{Ident, MAX_NAME_BYTES, Qualified};
+pub use ident::{Ident, MAX_NAME_BYTES, Qualified, generated_name};
 pub use lexer::{Kind, Token, tokens};
 pub use normal::{is_keyword, mentions, normal_name, rename};
 pub use quote::{quote_body, quote_name, quote_text};

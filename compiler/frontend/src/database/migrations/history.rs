@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
 use planc_ir::suite::{Deployment, Grouping, Route, Script, ScriptId, ScriptKind, Suite};
-use planc_sql::analyze::journal::Revision;
+use planc_sql::analyze::Revision;
 use planc_syntax::diagnostic::{Code, Diagnostic, closest};
 use planc_syntax::source::Span;
 

@@ -1,514 +1,393 @@
-//! `ALTER TABLE`.
+//! `ALTER`: finds the object, and hands each action to the module of its kind.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::analyze::analysis::Analysis;
-use crate::analyze::catalog::Lookup;
-use crate::analyze::journal::Change;
-use crate::analyze::uncertainty::Effects;
-use crate::schema::{
-    Certainty, ColumnValue, Constraint, ConstraintKind, Mentions, Name, Reader, Table, TableKind,
-};
-use crate::text::{Cursor, Engine, Ident, Qualified, mentions};
+use super::objects::Located;
+use crate::analyze::analyzer::{Analyzer, UNREAD};
+use crate::analyze::expr::Value;
+use crate::ast::{Action, Alter, ColumnChange, Constraint, Ident, ObjectKind, Persistence, Range};
+use crate::catalog::{Class, Definition, Id, Object, RelationKind};
+use crate::effects::Risk;
 
-impl Analysis<'_> {
-    pub(super) fn alter_table(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let whole = rest;
-        let may_be_missing = rest.eat("if exists");
-        let is_only = self.engine() == Engine::Postgres && rest.eat("only");
-        let written = rest
-            .qualified()
-            .filter(|written| written.last.name != "all")?;
-        rest.eat("*");
-        let is_index = matches!(
-            (self.catalog.table(&written), self.catalog.index(&written)),
-            (Lookup::Missing, Lookup::Found(_))
-        );
-        if is_index && self.engine() == Engine::Postgres {
-            return self.alter_index(whole);
-        }
-        let found = self.table(&written, may_be_missing);
-        let Some(mut table) = self.subject(found, may_be_missing) else {
-            return Some(());
+/// What the actions of one `ALTER TABLE` leave for each other.
+#[derive(Default)]
+struct Progress<'s> {
+    /// The value of each `USING`, by where it starts.
+    conversions: HashMap<usize, Value>,
+    /// The constraints that are to be added once all the columns are there.
+    constraints: Vec<&'s Constraint>,
+    retyped: Vec<(Id, Range)>,
+}
+
+/// PostgreSQL drops first, then changes types, then adds columns, whatever the written order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Pass {
+    Drop,
+    Retype,
+    Add,
+    Rest,
+}
+
+fn pass_of(action: &Action) -> Pass {
+    use ColumnChange::*;
+    match action {
+        Action::DropColumn { .. } | Action::DropConstraint { .. } => Pass::Drop,
+        Action::AlterColumn(
+            _,
+            DropDefault | DropNotNull | DropIdentity { .. } | DropExpression { .. },
+        ) => Pass::Drop,
+        Action::AlterColumn(_, SetType { .. }) => Pass::Retype,
+        Action::AddColumn { .. } | Action::AddConstraint(_) => Pass::Add,
+        _ => Pass::Rest,
+    }
+}
+
+impl Analyzer<'_> {
+    pub(super) fn alter(&mut self, alter: &Alter, range: &Range) -> Option<()> {
+        let object = match self.locate(&alter.object, alter.if_exists) {
+            Located::Object(object) => object,
+            Located::Absent => return Some(()),
+            Located::Outside => return self.alter_outside(alter),
+            Located::Lost => return None,
         };
-        if let Some(phrase) = rest.eat_any(&["rename to", "set schema"]) {
-            return self.move_table(table, rest.ident()?, phrase == "set schema");
+        let is_renaming = matches!(alter.actions[..], [(Action::RenameTo(_), _)]);
+        // These two take any relation: the one for most actions, and the other to rename it.
+        let takes_any = match alter.object.kind {
+            ObjectKind::Table => {
+                object.relation_kind() != Some(RelationKind::Composite) && !self.is_sqlite()
+            }
+            ObjectKind::Index => is_renaming,
+            _ => false,
+        };
+        if !takes_any && !self.check_kind(&object, &alter.object) {
+            return None;
         }
+        match &alter.actions[..] {
+            [(Action::RenameTo(name), _)] => {
+                self.rename_object(&object, &alter.object.name.last.range, name)
+            }
+            [(Action::SetSchema(schema), _)] => {
+                self.move_object(&object, &alter.object.name.last, schema)
+            }
+            _ if object.class() == Class::Relation => self.alter_relation(&object, alter, range),
+            actions => {
+                for (action, range) in actions {
+                    self.alter_other(&object, action, range)?;
+                }
+                Some(())
+            }
+        }
+    }
 
-        // PostgreSQL drops first and adds columns next, whatever the written order.
-        let mut actions: Vec<Cursor<'_>> = rest.items().collect();
-        actions.sort_by_key(|action| {
-            match action
-                .is_at("add")
-                .then(|| Reader::is_constraint(tail(*action)))
+    /// A change to a role, a database or a built-in object.
+    fn alter_outside(&mut self, alter: &Alter) -> Option<()> {
+        for (action, _) in &alter.actions {
+            match action {
+                Action::BypassRowSecurity => drop(
+                    self.db
+                        .bypassing_roles
+                        .insert(alter.object.name.last.name.clone()),
+                ),
+                Action::SetForSessions(name) if name == "search_path" => {
+                    self.db.uncertainty.has_unknown_path = true
+                }
+                Action::SetForSessions(name) if name == "plpgsql.variable_conflict" => {
+                    self.db.uncertainty.may_resolve_conflicts = true
+                }
+                Action::RenameTo(_) | Action::SetSchema(_)
+                    if !matches!(alter.object.kind, ObjectKind::Shared(_)) =>
+                {
+                    self.skip(UNREAD);
+                    return None;
+                }
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    fn alter_other(&mut self, object: &Rc<Object>, action: &Action, range: &Range) -> Option<()> {
+        match (action, &object.definition) {
+            (Action::Tune, _) => {}
+            (Action::SetOptions(options), _) => self.set_routine_options(object, options),
+            (Action::SetConditions { using, check }, _) => {
+                self.set_conditions(object, using.as_ref(), check.as_ref())
+            }
+            (_, Definition::Type(_)) => return self.alter_type(object, action, range),
+            _ => {
+                self.skip(UNREAD);
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    fn alter_relation(&mut self, table: &Rc<Object>, alter: &Alter, range: &Range) -> Option<()> {
+        let mut progress = Progress::default();
+        for (action, range) in &alter.actions {
+            if !is_possible(action, table) {
+                self.wrong_kind(table, &alter.object.name.range(), "table");
+                return None;
+            }
+            if let Action::AlterColumn(
+                _,
+                ColumnChange::SetType {
+                    using: Some(using), ..
+                },
+            ) = action
             {
-                None if action.is_at("drop") => 0,
-                Some(false) => 1,
-                _ => 2,
+                progress
+                    .conversions
+                    .insert(range.start, self.conversion_of(table, using));
             }
-        });
-        let (before, mut mentions) = (table.clone(), Mentions::default());
-        for action in actions {
-            let is_modelled = self.action(&mut table, &before, action, &mut mentions)?;
-            let spares_children = is_only && self.catalog.has_children(&table);
-            if !is_modelled || spares_children {
-                let (only, name) = (
-                    if spares_children { "only " } else { "" },
-                    table.name.canonical(self.catalog.home()),
+        }
+        let mut is_followed = true;
+        for pass in [Pass::Drop, Pass::Retype, Pass::Add, Pass::Rest] {
+            if pass == Pass::Rest {
+                self.add_constraints(
+                    table.id,
+                    std::mem::take(&mut progress.constraints),
+                    alter.is_only,
                 );
-                self.catalog
-                    .schema
-                    .rest
-                    .push_back(format!("alter table {only}{name} {}", action.normalized()));
             }
-        }
-        self.catalog.put(table.clone());
-        self.check_mentions(&table, mentions);
-        Some(())
-    }
-
-    /// Whether the model holds what the action does.
-    fn action(
-        &mut self,
-        table: &mut Table,
-        before: &Table,
-        mut action: Cursor<'_>,
-        mentions: &mut Mentions,
-    ) -> Option<bool> {
-        let verbs = [
-            "add",
-            "drop constraint",
-            "drop",
-            "rename constraint",
-            "rename",
-            "validate constraint",
-            "alter constraint",
-            "alter",
-            "attach partition",
-            "detach partition",
-            "inherit",
-            "no inherit",
-            "enable row level security",
-            "disable row level security",
-            "force row level security",
-            "no force row level security",
-            "owned by",
-        ];
-        let Some(verb) = action.eat_any(&verbs) else {
-            return Some(false);
-        };
-        match verb {
-            "add" if action.has("using index") && !action.has("(") => {
-                self.adopt_index(table, action)?
-            }
-            "add" if Reader::is_constraint(action) && !action.has("(") => return Some(false),
-            "add" if Reader::is_constraint(action) => {
-                let constraint = self.read(|reader| reader.constraint(action), mentions)?;
-                self.add_constraint(table, constraint);
-            }
-            "add" => self.add_column_to(table, action, mentions)?,
-            "drop" => self.drop_column(table, action)?,
-            "rename" => self.rename_column(table, action)?,
-            "alter" => return self.alter_column(table, before, action),
-            "drop constraint" | "rename constraint" | "validate constraint" => {
-                return self.alter_constraint(table, verb, action);
-            }
-            "attach partition" | "detach partition" => {
-                return self.move_partition(table, verb == "attach partition", action);
-            }
-            "inherit" => self.add_parent(table, &action.qualified()?),
-            "no inherit" => {
-                let parent = self.catalog.resolve(&action.qualified()?);
-                table.parents.retain(|own| *own != parent);
-                table.certainty = Certainty::Unknown;
-            }
-            "enable row level security" | "disable row level security" => {
-                table.options.has_row_security = verb.starts_with("enable")
-            }
-            "force row level security" | "no force row level security" => {
-                table.options.forces_row_security = verb.starts_with("force")
-            }
-            // The sequence now goes when its owner does.
-            "owned by" => self.doubt(Effects::naming([table.name.name.clone()])),
-            _ => {}
-        }
-        Some(!["alter constraint", "owned by", "no inherit"].contains(&verb))
-    }
-
-    fn add_column_to(
-        &mut self,
-        table: &mut Table,
-        mut action: Cursor<'_>,
-        mentions: &mut Mentions,
-    ) -> Option<()> {
-        action.eat("column");
-        if action.eat("if not exists")
-            && self
-                .catalog
-                .columns(table)
-                .names
-                .contains(&{ action }.ident()?.name)
-        {
-            return Some(());
-        }
-        let (column, constraints) = self.read(|reader| reader.column(action), mentions)?;
-        self.note(
-            (table.name.name.clone(), Some(column.name.clone())),
-            Change::Added,
-            column.span,
-        );
-        self.add_column(table, column);
-        constraints
-            .into_iter()
-            .for_each(|constraint| self.add_constraint(table, constraint));
-        Some(())
-    }
-
-    fn drop_column(&mut self, table: &mut Table, mut action: Cursor<'_>) -> Option<()> {
-        action.eat("column");
-        let (may_be_missing, column) = (action.eat("if exists"), action.ident()?);
-        if !may_be_missing {
-            self.columns_of(table, [&column]);
-        }
-        let span = self.span(column.range.clone());
-        let before = table.clone();
-        table.drop_column(&column.name);
-        // An expression that holds the same word may not have meant the column.
-        let is_spelled_plainly = |index: &&crate::schema::Index| {
-            index
-                .key
-                .parts
+            for (action, own) in alter
+                .actions
                 .iter()
-                .any(|part| part.operand.text() == column.name)
-        };
-        let lost = before
-            .indexes
-            .iter()
-            .filter(|index| table.indexes.iter().all(|kept| kept.name != index.name));
-        self.doubt(Effects::naming(
-            lost.clone()
-                .filter(|index| !is_spelled_plainly(index))
-                .map(|index| index.name.clone()),
-        ));
-        lost.for_each(|index| self.note((index.name.clone(), None), Change::Dropped, span));
-        self.note(
-            (table.name.name.clone(), Some(column.name.clone())),
-            Change::Dropped,
-            span,
-        );
-
-        let name = table.name.clone();
-        // `ONLY` leaves the children their column. Otherwise their indexes on it go too.
-        if self.catalog.has_children(table) {
-            self.doubt(Effects {
-                removes: true,
-                ..Effects::default()
-            });
-        }
-        self.catalog.update_all(
-            |child| child.parents.contains(&name),
-            |child| child.certainty = Certainty::Unknown,
-        );
-        if action.is_at("cascade") {
-            let dependents = table.columns.iter().filter(|other| matches!(&other.value, Some(ColumnValue::Generated { expr, .. }) if mentions(expr, &column.name)));
-            table.certainty = if dependents.count() > 0 {
-                Certainty::Unknown
-            } else {
-                table.certainty
-            };
-            self.doubt_dependents(&name);
-        }
-        Some(())
-    }
-
-    /// After `CASCADE` on a part of a table, any view that reads it may be gone.
-    fn doubt_dependents(&mut self, table: &Name) {
-        self.catalog.uncertainty.has_lost_keys = true;
-        let may_depend = |other: &Table| {
-            other.reads(table)
-                || !other.attachments.is_empty() && other.name == *table
-                || matches!(other.kind, TableKind::View { sources: None, .. })
-        };
-        if self
-            .catalog
-            .schema
-            .tables
-            .values()
-            .any(|other| may_depend(other))
-        {
-            self.doubt(Effects {
-                removes: true,
-                ..Effects::default()
-            });
-            self.keep_outside_model(self.whole);
-        }
-    }
-
-    fn rename_column(&mut self, table: &mut Table, mut action: Cursor<'_>) -> Option<()> {
-        action.eat("column");
-        let (old, _, new) = (action.ident()?, action.eat("to"), action.ident()?);
-        self.columns_of(table, [&old]);
-        let mut renamed = table
-            .column(&old.name)
-            .cloned()
-            .unwrap_or(crate::schema::Column::new(
-                String::new(),
-                table.span,
-                String::new(),
-            ));
-        (renamed.name, renamed.span) = (new.name.clone(), self.span(new.range.clone()));
-        let is_known = table.column(&old.name).is_some();
-        if old.name != new.name && (!is_known || table.column(&new.name).is_some()) {
-            self.add_column(table, renamed);
-        }
-        table.rename_column(&old.name, &new.name);
-        self.note(
-            (table.name.name.clone(), Some(old.name.clone())),
-            Change::RenamedTo(new.name.clone()),
-            self.span(old.range.clone()),
-        );
-        self.note(
-            (table.name.name.clone(), Some(new.name.clone())),
-            Change::Added,
-            self.span(new.range.clone()),
-        );
-
-        let (name, is_sqlite) = (table.name.clone(), self.engine() == Engine::Sqlite);
-        let follow = |other: &mut Table| {
-            let referenced = other
-                .foreign_keys_mut()
-                .filter(|key| key.table == name)
-                .flat_map(|key| &mut key.referenced);
-            referenced
-                .filter(|column| **column == old.name)
-                .for_each(|column| *column = new.name.clone());
-            if other.parents.contains(&name) {
-                other.rename_column(&old.name, &new.name);
+                .filter(|(action, _)| pass_of(action) == pass)
+            {
+                let table = self.object(table.id)?;
+                is_followed &= self
+                    .table_action(&table, action, alter.is_only, own, &mut progress)
+                    .is_some();
+                if matches!(
+                    action,
+                    Action::DetachPartition {
+                        is_concurrent: true,
+                        ..
+                    }
+                ) {
+                    self.require_autocommit(range);
+                }
             }
-        };
-        follow(table);
-        self.note_rewrites(&name, &old.name);
-        self.catalog
-            .update_all(|other| other.name != name && other.refers_to(&name), follow);
-        // SQLite rewrites its views, which renames their columns too.
-        let is_affected = |view: &Table| {
-            is_sqlite
-                && matches!(view.kind, TableKind::View { .. })
-                && mentions(&view.options.extra, &old.name)
-        };
-        self.catalog
-            .update_all(is_affected, |view| view.certainty = Certainty::Unknown);
+        }
+        for (column, range) in progress.retyped {
+            self.recheck_keys(column, &range);
+        }
+        is_followed.then_some(())
+    }
+
+    fn table_action<'s>(
+        &mut self,
+        table: &Rc<Object>,
+        action: &'s Action,
+        is_only: bool,
+        range: &Range,
+        progress: &mut Progress<'s>,
+    ) -> Option<()> {
+        match action {
+            Action::AddColumn {
+                column,
+                if_not_exists,
+            } => {
+                if table
+                    .as_relation()
+                    .is_some_and(|table| table.is_partition() || table.of_type.is_some())
+                {
+                    self.refuse_given(
+                        table,
+                        range,
+                        "a partition or a typed table cannot have columns of its own",
+                    );
+                }
+                if self.add_column(table, column, *if_not_exists, is_only) {
+                    progress.constraints.extend(&column.constraints);
+                }
+            }
+            Action::DropColumn {
+                name,
+                if_exists,
+                cascades,
+            } => self.drop_column(table, name, *if_exists, *cascades, is_only),
+            Action::RenameColumn(old, new) => return self.rename_column(table, old, new, is_only),
+            Action::AlterColumn(name, change) => {
+                return self.alter_column(table, name, change, is_only, range, progress);
+            }
+            Action::AddConstraint(constraint) => {
+                if !constraint.is_not_valid {
+                    self.risk(table, Risk::Constrains);
+                }
+                progress.constraints.push(constraint);
+            }
+            Action::DropConstraint {
+                name,
+                if_exists,
+                cascades,
+            } => self.drop_constraint(table, name, *if_exists, *cascades),
+            Action::RenameConstraint(old, new) => {
+                return self.rename_constraint(table, old, new, is_only);
+            }
+            Action::ValidateConstraint(name) => self.validate_constraint(table, name),
+            Action::AlterConstraint(name, is_deferrable) => {
+                self.alter_constraint(table, name, *is_deferrable)
+            }
+            Action::AttachPartition(child, bound) => {
+                return self.attach_partition(table, child, bound);
+            }
+            Action::DetachPartition { table: name, .. } => {
+                let child = self.relation(name)?;
+                if table
+                    .as_relation()
+                    .is_some_and(|table| table.partitioning.is_none())
+                {
+                    self.refuse_given(table, range, format!("`{}` is not partitioned", table.name));
+                }
+                self.disown(&child, table, &name.range());
+            }
+            Action::Inherit(name) | Action::NoInherit(name) => {
+                let relation = table.as_relation()?;
+                if relation.is_partition()
+                    || relation.partitioning.is_some()
+                    || relation.of_type.is_some()
+                {
+                    self.refuse_given(
+                        table,
+                        range,
+                        format!("the parents of `{}` cannot be changed", table.name),
+                    );
+                }
+                let parent = self.relation(name)?;
+                match action {
+                    Action::Inherit(_) => self.adopt(table, &parent, false, &name.range()),
+                    _ => self.disown(table, &parent, &name.range()),
+                }
+            }
+            _ => return self.table_option(table, action),
+        }
         Some(())
     }
 
-    /// The engine follows a rename into views and triggers, where the model cannot be sure to.
-    fn note_rewrites(&mut self, table: &Name, word: &str) {
-        let holds_it = |sql: &str| mentions(sql, word) && mentions(sql, &table.name);
-        let is_rewritten = |other: &Rc<Table>| {
-            other
-                .attachments
-                .values()
-                .any(|attachment| holds_it(&attachment.sql))
-                || (matches!(other.kind, TableKind::View { .. }) && holds_it(&other.options.extra))
-        };
-        if self.catalog.schema.tables.values().any(is_rewritten) {
-            self.keep_outside_model(self.whole);
+    /// The actions that leave a table's columns and constraints alone.
+    fn table_option(&mut self, table: &Rc<Object>, action: &Action) -> Option<()> {
+        match action {
+            Action::SetOfType(written) => {
+                let ty = match written {
+                    Some(written) => Some(self.composite_type(written)?.id),
+                    None => None,
+                };
+                if let Some(old) = table.as_relation()?.of_type {
+                    self.db.catalog.release(table.id, old);
+                }
+                self.edit_relation(table.id, |table| table.of_type = ty);
+                if let Some(ty) = ty {
+                    self.depend(table.id, ty, crate::catalog::Dependency::Normal);
+                }
+            }
+            Action::EnableRowSecurity(is_on) => {
+                self.edit_relation(table.id, |table| table.has_row_security = *is_on)
+            }
+            Action::ForceRowSecurity(is_on) => {
+                self.edit_relation(table.id, |table| table.forces_row_security = *is_on)
+            }
+            Action::EnableTrigger { name, is_enabled } => {
+                self.enable_triggers(table, name.as_ref(), *is_enabled)
+            }
+            Action::NameMember(ObjectKind::Rule, name) => {
+                drop(self.member(table, Class::Rule, name))
+            }
+            Action::NameMember(_, name) if table.as_relation().is_some() => {
+                drop(self.index_of(table, name))
+            }
+            Action::SetLogged(is_logged) => self.edit_relation(table.id, |table| {
+                if !table.is_temporary() {
+                    table.persistence = if *is_logged {
+                        Persistence::Permanent
+                    } else {
+                        Persistence::Unlogged
+                    };
+                }
+            }),
+            Action::OwnedBy(owner) => self.own_sequence(table, owner.as_ref()),
+            Action::Tune | Action::NameMember(..) => {}
+            _ => {
+                self.skip(UNREAD);
+                return None;
+            }
         }
+        Some(())
     }
 
     fn alter_column(
         &mut self,
-        table: &mut Table,
-        before: &Table,
-        mut action: Cursor<'_>,
-    ) -> Option<bool> {
-        action.eat("column");
-        let name = action.ident()?;
-        self.columns_of(table, [&name]);
-        // A serial is a type, a default and a sequence in one word.
-        let Some(column) = table
-            .column_mut(&name.name)
-            .filter(|column| !column.ty.contains("serial"))
-        else {
-            return Some(false);
-        };
-        match action.eat_any(&[
-            "set not null",
-            "drop not null",
-            "set default",
-            "drop default",
-            "type",
-            "set data type",
-        ]) {
-            Some(phrase @ ("set not null" | "drop not null")) => {
-                column.is_nullable = phrase.starts_with("drop")
+        table: &Rc<Object>,
+        name: &Ident,
+        change: &ColumnChange,
+        is_only: bool,
+        range: &Range,
+        progress: &mut Progress<'_>,
+    ) -> Option<()> {
+        if table.as_index().is_some() {
+            return Some(());
+        }
+        let column = self.member(table, Class::Column, name)?;
+        match change {
+            ColumnChange::SetType { ty, .. } => {
+                self.spares_children(table, is_only, "get the type", range);
+                self.retype(
+                    table,
+                    &column,
+                    name,
+                    ty,
+                    progress.conversions.get(&range.start),
+                );
+                progress.retyped.push((column.id, ty.range.clone()));
             }
-            Some("set default") => {
-                column.value = Some(ColumnValue::Default(action.unwrapped().normalized()))
-            }
-            Some("drop default") => column.value = None,
-            Some(_) => {
-                column.ty = action.until(&["collate", "using"]).normalized();
-                column.collation = action
-                    .eat("collate")
-                    .then(|| action.qualified())
-                    .flatten()
-                    .map(|collation| collation.to_string());
-                if action.eat("using") {
-                    self.expression(action.range(), before);
+            ColumnChange::SetNotNull => {
+                self.risk(table, Risk::Constrains);
+                self.set_not_null(table, column.id, None, &name.range);
+                if is_only {
+                    self.doubt_heirs(table, &column);
                 }
             }
-            None => return Some(false),
-        }
-        Some(true)
-    }
-
-    fn alter_constraint(
-        &mut self,
-        table: &mut Table,
-        verb: &str,
-        mut action: Cursor<'_>,
-    ) -> Option<bool> {
-        let (may_be_missing, name) = (action.eat("if exists"), action.ident()?.name);
-        if action.is_at("cascade") {
-            self.doubt_dependents(&table.name);
-        }
-        let Some(at) = table
-            .constraints
-            .iter()
-            .position(|constraint| constraint.name.as_ref() == Some(&name))
-        else {
-            // It may be one whose implicit name the model has wrong.
-            self.doubt(Effects::naming(
-                action.names().filter(|_| verb == "rename constraint"),
-            ));
-            return Some(may_be_missing);
-        };
-        match verb {
-            "drop constraint" => drop(table.constraints.remove(at)),
-            "validate constraint" => table.constraints[at]
-                .extras
-                .retain(|extra| extra != "not valid"),
-            _ => {
-                (
-                    table.constraints[at].name,
-                    table.constraints[at].is_name_implicit,
-                ) = (action.names().last(), false)
-            }
-        }
-        Some(true)
-    }
-
-    /// `ADD [CONSTRAINT name] {PRIMARY KEY | UNIQUE} USING INDEX index`
-    fn adopt_index(&mut self, table: &mut Table, mut action: Cursor<'_>) -> Option<()> {
-        let label = if action.eat("constraint") {
-            action.ident()
-        } else {
-            None
-        };
-        let is_primary = action.until(&["using"]).is_at("primary");
-        action.eat("using index");
-        let index = action.ident()?;
-        let Some(at) = table.indexes.iter().position(|own| own.name == index.name) else {
-            self.index(
-                &Qualified {
-                    qualifier: table.name.namespace.as_ref().map(|name| Ident {
-                        name: name.clone(),
-                        ..index.clone()
-                    }),
-                    last: index,
-                },
-                false,
-            );
-            self.doubt(Effects::naming(label.map(|label| label.name)));
-            return Some(());
-        };
-        let index = table.indexes.remove(at);
-        let rule = if is_primary {
-            ConstraintKind::PrimaryKey(index.key)
-        } else {
-            ConstraintKind::Unique(index.key)
-        };
-        let (name, extras) = (
-            label.map_or(index.name, |label| label.name),
-            Vec::from_iter((!action.is_empty()).then(|| action.normalized())),
-        );
-        table.constraints.push(Constraint {
-            name: Some(name),
-            is_name_implicit: false,
-            span: index.span,
-            rule,
-            extras,
-            comment: None,
-        });
-        Some(())
-    }
-
-    fn move_partition(
-        &mut self,
-        parent: &Table,
-        attaches: bool,
-        mut action: Cursor<'_>,
-    ) -> Option<bool> {
-        let found = self.table(&action.qualified()?, false);
-        let Some(mut child) = self.subject(found, false) else {
-            return Some(true);
-        };
-        (child.kind, child.parents) = if attaches {
-            (TableKind::Partition, vec![parent.name.clone()])
-        } else {
-            (TableKind::Table, Vec::new())
-        };
-        // It keeps the columns that it had from its parent, which the model does not copy.
-        child.certainty = if attaches {
-            child.certainty
-        } else {
-            Certainty::Unknown
-        };
-        self.catalog.uncertainty.has_unnamed_indexes = true;
-        self.catalog.put(child);
-        Some(false)
-    }
-
-    fn move_table(&mut self, mut table: Table, to: Ident, is_namespace: bool) -> Option<()> {
-        let (old, span) = (table.name.clone(), self.span(to.range.clone()));
-        *(if is_namespace {
-            table.name.namespace.get_or_insert_default()
-        } else {
-            &mut table.name.name
-        }) = to.name.clone();
-        let new = table.name.clone();
-        if new != old {
-            self.holder(
-                &new,
-                &Qualified {
-                    qualifier: None,
-                    last: to,
-                },
-                false,
-            );
-        }
-        table
-            .attachments
-            .values_mut()
-            .for_each(|attachment| crate::text::rename(&mut attachment.sql, &old.name, &new.name));
-        self.note_rewrites(&old, &old.name);
-        table.span = span;
-        self.catalog.schema.tables.remove(&old);
-        self.catalog.put(table);
-        self.catalog.update_all(
-            |other| other.refers_to(&old),
-            |other| other.follow_rename(&old, &new),
-        );
-        if !is_namespace {
-            self.note((old.name, None), Change::RenamedTo(new.name.clone()), span);
-            self.note_made(&new.name, span);
+            ColumnChange::DropNotNull => self.drop_not_null(table, &column, &name.range),
+            ColumnChange::Tune => {}
+            _ => self.change_value(table, &column, change, is_only, &name.range),
         }
         Some(())
+    }
+
+    fn doubt_heirs(&mut self, table: &Object, column: &Object) {
+        for heir in self
+            .column_family(table.id, &column.name)
+            .into_iter()
+            .skip(1)
+        {
+            self.edit_column(heir.id, |heir| heir.is_not_null = false);
+        }
     }
 }
 
-fn tail(mut action: Cursor<'_>) -> Cursor<'_> {
-    action.take(1);
-    action
+/// Whether a relation is of a kind that the action can apply to.
+fn is_possible(action: &Action, relation: &Object) -> bool {
+    let kind = relation.relation_kind();
+    let is_table = kind.is_some_and(RelationKind::is_table);
+    match action {
+        Action::AddColumn { .. }
+        | Action::DropColumn { .. }
+        | Action::AlterColumn(_, ColumnChange::SetType { .. }) => {
+            is_table || kind == Some(RelationKind::Composite)
+        }
+        Action::AlterColumn(_, ColumnChange::SetNotNull | ColumnChange::DropNotNull)
+        | Action::AddConstraint(_)
+        | Action::DropConstraint { .. }
+        | Action::ValidateConstraint(_)
+        | Action::AttachPartition(..)
+        | Action::DetachPartition { .. }
+        | Action::Inherit(_)
+        | Action::NoInherit(_)
+        | Action::EnableRowSecurity(_)
+        | Action::ForceRowSecurity(_)
+        | Action::EnableTrigger { .. } => is_table,
+        _ => true,
+    }
 }

@@ -1,131 +1,309 @@
-//! `CREATE INDEX` and `ALTER INDEX`.
+//! Indexes, and the operator classes that they need.
 
-use super::{Holder, Modifiers};
-use crate::analyze::analysis::Analysis;
-use crate::analyze::journal::Change;
-use crate::analyze::uncertainty::Effects;
-use crate::schema::{Index, Mentions, Name, Operand};
-use crate::text::{Cursor, Engine, Qualified};
+use std::rc::Rc;
 
-impl Analysis<'_> {
-    pub(super) fn create_index(
-        &mut self,
-        modifiers: &Modifiers,
-        mut rest: Cursor<'_>,
-    ) -> Option<()> {
-        rest.eat("concurrently");
-        let may_exist = rest.eat("if not exists");
-        let written = if rest.is_at("on") {
-            None
-        } else {
-            rest.qualified()
-        };
-        rest.eat("on").then_some(())?;
-        if self.engine() == Engine::Postgres && rest.eat("only") {
-            self.keep_outside_model(self.whole);
-        }
-        // SQLite puts the schema before the index's name.
-        let mut on = rest.qualified()?;
-        on.qualifier = on.qualifier.or(written
-            .as_ref()
-            .and_then(|written| written.qualifier.clone()));
-        let found = self.table(&on, false);
-        let Some(mut table) = self.subject(found, false) else {
-            return Some(());
-        };
-        let mut mentions = Mentions::default();
-        let key = self.read(|reader| reader.key(&mut rest), &mut mentions)?;
-        rest.is_empty().then_some(())?;
+use super::naming::key_label;
+use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
+use crate::analyze::changes::{Claim, Usage};
+use crate::analyze::database::Database;
+use crate::analyze::doubt::ANY_OTHER;
+use crate::analyze::finding::Mistake;
+use crate::analyze::query::Clause;
+use crate::analyze::types::is_polymorphic;
+use crate::ast::{CreateIndex, ExprKind, Ident, Key, KeyPart, Qualified, Range};
+use crate::builtins::{self, OperatorClass};
+use crate::catalog::{Class, Definition, Dependency, Id, Index, Object, RelationKind, Type};
+use crate::effects::Risk;
 
-        let in_schema = |name: &str| Name {
-            name: name.into(),
-            ..table.name.clone()
-        };
-        let name = match &written {
-            Some(written) => written.last.name.clone(),
-            None => (0..)
-                .map(|attempt| table.implicit_index_name(&key, attempt))
-                .find(|name| self.catalog.index_at(&in_schema(name)).is_none())?,
-        };
-        if let Some(holder) = written
-            .as_ref()
-            .and_then(|written| self.holder(&in_schema(&name), written, may_exist))
-            .filter(|_| may_exist)
-        {
-            // It may be made anew, on this table. SQLite does not look at the columns otherwise.
-            self.doubt(Effects::naming(
-                (holder == Holder::Doubtful).then_some(name),
-            ));
-            return Some(());
-        }
-        let has_expression = key
-            .parts
-            .iter()
-            .any(|part| matches!(part.operand, Operand::Expression(_)));
-        self.catalog.uncertainty.has_unnamed_indexes |= written.is_none() && has_expression;
-        let span = self.span(
-            written
-                .as_ref()
-                .map_or(self.whole.range(), Qualified::range),
-        );
-        self.note_made(&name, span);
-        table.indexes.retain(|index| index.name != name);
-        table.indexes.push(Index {
-            name,
-            is_name_implicit: written.is_none(),
-            span,
-            is_unique: modifiers.is_unique,
-            key,
-            comment: None,
+/// An index whose key has been resolved.
+pub(super) struct BuiltKey {
+    pub index: Index,
+    usage: Usage,
+}
+
+impl Database {
+    /// Whether operator classes or access methods may exist that are not built in.
+    pub(in crate::analyze) fn has_own_operator_classes(&self) -> bool {
+        self.uncertainty.has_operator_classes || self.uncertainty.is_open(ANY_OTHER)
+    }
+
+    pub(super) fn default_operator_class(
+        &self,
+        method: &str,
+        ty: &Type,
+    ) -> Option<&'static OperatorClass> {
+        let classes = builtins::operator_classes().iter();
+        let defaults = classes.filter(|class| {
+            class.is_default && class.method == method && self.has_builtin(class.origin)
         });
-        self.check_mentions(&table, mentions);
-        self.catalog.put(table);
+        let exact = defaults
+            .clone()
+            .find(|class| Type::of_signature(class.input) == *ty);
+        let mut others = defaults.filter(|class| self.class_takes(class, ty));
+        exact.or_else(|| {
+            others
+                .clone()
+                .find(|class| class.input == "text")
+                .or_else(|| others.next())
+        })
+    }
+
+    fn class_takes(&self, class: &OperatorClass, ty: &Type) -> bool {
+        let input = Type::of_signature(class.input);
+        if is_polymorphic(&input) {
+            return self.accepts(std::slice::from_ref(ty), &[input]);
+        }
+        !input.differs_from(ty)
+            || self.is_binary_coercible(ty, &input)
+            || (input.is_record() && self.is_composite(ty))
+    }
+}
+
+impl Analyzer<'_> {
+    pub(super) fn create_index(&mut self, definition: &CreateIndex, range: &Range) -> Option<()> {
+        if definition.is_concurrent {
+            self.require_autocommit(range);
+        }
+        let table = self.relation(&definition.table)?;
+        if !matches!(
+            table.relation_kind(),
+            Some(RelationKind::Table | RelationKind::MaterializedView)
+        ) {
+            self.wrong_kind(&table, &definition.table.range(), "table");
+            return None;
+        }
+        if definition.is_concurrent && table.as_relation()?.partitioning.is_some() {
+            self.refuse_given(
+                &table,
+                range,
+                "a partitioned table cannot be indexed concurrently",
+            );
+        }
+        if definition.is_unique {
+            self.risk(&table, Risk::Constrains);
+        }
+        let claim = match &definition.name {
+            Some(name) => self.claim(
+                table.parent,
+                Class::Relation,
+                name,
+                definition.if_not_exists,
+            ),
+            None => Claim::Free,
+        };
+        // SQLite does not look at the columns of an index that is there already.
+        if claim == Claim::Taken && definition.if_not_exists {
+            return Some(());
+        }
+        let built = self.index_key(&table, &definition.key, definition.is_unique, range);
+        let index = match &definition.name {
+            _ if claim == Claim::Taken => return Some(()),
+            Some(name) => self.create_index_object(&table, &name.name, false, built, &name.range),
+            None => {
+                let name = self.choose_name(
+                    &table,
+                    &key_label(&definition.key),
+                    "idx",
+                    &[Class::Relation],
+                );
+                self.create_index_object(&table, &name, true, built, range)
+            }
+        };
+        if claim == Claim::Contested {
+            self.mark_doubtful(index);
+        }
         Some(())
     }
 
-    pub(super) fn alter_index(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let may_be_missing = rest.eat("if exists");
-        let written = rest
-            .qualified()
-            .filter(|written| written.last.name != "all")?;
-        // PostgreSQL lets this rename a table too.
-        if matches!(
-            self.catalog.table(&written),
-            crate::analyze::catalog::Lookup::Found(_)
-        ) {
-            return None;
-        }
-        let found = self.index(&written, may_be_missing);
-        let Some(mut table) = self.subject(found, may_be_missing) else {
-            return Some(());
+    pub(super) fn create_index_object(
+        &mut self,
+        table: &Object,
+        name: &str,
+        is_name_implicit: bool,
+        built: BuiltKey,
+        range: &Range,
+    ) -> Id {
+        let index = Index {
+            is_name_implicit,
+            ..built.index
         };
-        if !rest.eat("rename to") {
-            self.keep_outside_model(self.whole);
-            return Some(());
+        let mut draft = self.draft(table.parent, name, range, Definition::Index(index));
+        draft.is_doubtful = is_name_implicit && self.is_name_unsure(table, name);
+        // Each partition gets an index of its own.
+        let is_partitioned = table
+            .as_relation()
+            .is_some_and(|table| table.partitioning.is_some());
+        self.db.uncertainty.has_generated_names |= draft.is_doubtful || is_partitioned;
+        let id = self.create(draft).id;
+        let used: Vec<Id> = built.usage.effects.objects.iter().copied().collect();
+        self.bind(id, built.usage);
+        self.depend(id, table.id, Dependency::Automatic);
+        for column in used {
+            if self
+                .catalog()
+                .get(column)
+                .is_some_and(|column| column.parent == table.id)
+            {
+                self.depend(id, column, Dependency::Automatic);
+            }
         }
-        let (old, new) = (written.last.name, rest.qualified()?);
-        let (name, span) = (new.last.name.clone(), self.span(new.range()));
-        self.holder(
-            &Name {
-                name: name.clone(),
-                ..table.name.clone()
-            },
-            &new,
-            false,
-        );
-        for index in table.indexes.iter_mut().filter(|index| index.name == old) {
-            (index.name, index.is_name_implicit, index.span) = (name.clone(), false, span);
+        id
+    }
+
+    pub(super) fn index_key(
+        &mut self,
+        table: &Rc<Object>,
+        key: &Key,
+        is_unique: bool,
+        range: &Range,
+    ) -> BuiltKey {
+        let default = if key.is_temporal { "gist" } else { "btree" };
+        let method = key.method.as_ref().map_or(default, |method| &method.name);
+        let (parts, usage) = self.define(|this| {
+            let is_known = key
+                .method
+                .as_ref()
+                .is_none_or(|method| this.access_method(method));
+            let mut parts = Vec::new();
+            for part in &key.parts {
+                let (column, ty) = this.key_part(table, part, Clause::Index);
+                if is_known && !this.is_sqlite() {
+                    this.operator_class(method, part, &ty);
+                }
+                parts.push(column);
+            }
+            this.columns_of(table, &key.include);
+            if let Some(predicate) = &key.predicate {
+                this.over_table(table, Clause::Index, |this| {
+                    this.condition(predicate, "`WHERE`")
+                });
+            }
+            parts
+        });
+        self.require_immutable(&usage, "an index");
+        if is_unique && !usage.is_incomplete {
+            self.check_covers_partition_key(table, &parts, range);
         }
-        for constraint in table
-            .constraints
-            .iter_mut()
-            .filter(|constraint| constraint.name.as_ref() == Some(&old))
+        if is_unique && ["gin", "brin", "hash", "spgist"].contains(&method) {
+            self.refuse(
+                range,
+                format!("an index that uses `{method}` cannot be unique"),
+            );
+        }
+        let index = Index {
+            table: table.id,
+            parts,
+            is_unique,
+            is_partial: key.predicate.is_some(),
+            is_name_implicit: false,
+        };
+        BuiltKey { index, usage }
+    }
+
+    /// The column of one part of a key, unless it is an expression, and its type.
+    pub(super) fn key_part(
+        &mut self,
+        table: &Object,
+        part: &KeyPart,
+        clause: Clause,
+    ) -> (Option<Id>, Type) {
+        if let ExprKind::Name(names) = &part.value.kind
+            && let [name] = &names[..]
         {
-            (constraint.name, constraint.is_name_implicit) = (Some(name.clone()), false);
+            let is_listed = self
+                .catalog()
+                .find(table.id, Class::Column, &name.name)
+                .is_some();
+            // The table's own name is its whole row. On SQLite an unknown name may be a string.
+            let has_other_meaning =
+                *name.name == *table.name || (self.is_sqlite() && name.is_quoted);
+            if is_listed || !has_other_meaning {
+                return match self.member(table, Class::Column, name) {
+                    Some(column) => (Some(column.id), self.type_of_column(table, &column)),
+                    None => (None, Type::Unknown),
+                };
+            }
         }
-        self.catalog.put(table);
-        self.note((old, None), Change::RenamedTo(name.clone()), span);
-        self.note_made(&name, span);
-        Some(())
+        let value = self.over_table(table, clause, |this| this.infer(&part.value));
+        (None, value.ty.settled())
+    }
+
+    /// Whether an access method is a built-in one that the database has.
+    fn access_method(&mut self, method: &Ident) -> bool {
+        let classes = builtins::operator_classes().iter();
+        let mut own = classes.clone().filter(|class| class.method == method.name);
+        let first = own.clone().next();
+        if let Some(class) = own.find(|class| self.db.has_builtin(class.origin)) {
+            self.use_extension(class.origin);
+            return true;
+        }
+        if self.db.has_own_operator_classes() || method.name == "rtree" {
+            self.skip(UNCERTAIN);
+            return false;
+        }
+        let message = format!("there is no index method `{}`", method.name);
+        let finding = self.finding(Mistake::UnknownObject, &method.range, message);
+        self.report(match first {
+            Some(class) => self.explain_builtin(finding, class.origin),
+            None => self.suggest(finding, &method.name, classes.map(|class| class.method)),
+        });
+        false
+    }
+
+    pub(super) fn operator_class(&mut self, method: &str, part: &KeyPart, ty: &Type) {
+        let ty = self.db.base_type(ty);
+        if let Some(name) = &part.operator_class {
+            return self.named_operator_class(method, name, &ty);
+        }
+        match self.db.default_operator_class(method, &ty) {
+            Some(class) => self.use_extension(class.origin),
+            None if ty.is_unknown() => {}
+            None if self.db.has_own_operator_classes() => self.skip(UNCERTAIN),
+            None => {
+                let spelt = self.catalog().spell(&ty);
+                let message =
+                    format!("`{method}` cannot index `{spelt}` without an operator class");
+                let mut finding = self.finding(Mistake::TypeMismatch, &part.value.range, message);
+                let mut classes = builtins::operator_classes().iter();
+                let fits = |class: &&OperatorClass| {
+                    class.is_default && class.method == method && self.db.class_takes(class, &ty)
+                };
+                if let Some(class) = classes.find(fits) {
+                    finding = self.explain_builtin(finding, class.origin);
+                }
+                self.report(finding);
+            }
+        }
+    }
+
+    fn named_operator_class(&mut self, method: &str, name: &Qualified, ty: &Type) {
+        let path = self.db.path(name);
+        let all = builtins::operator_classes()
+            .iter()
+            .filter(|class| class.method == method);
+        let named = all.clone().filter(|class| class.name == name.last.name);
+        let is_there = |class: &&OperatorClass| {
+            self.db.has_builtin(class.origin) && self.db.rank_of(class.origin, &path).is_some()
+        };
+        if let Some(class) = named.clone().find(is_there) {
+            self.use_extension(class.origin);
+            if !ty.is_unknown() && !self.db.class_takes(class, ty) {
+                let message = format!("`{name}` does not take `{}`", self.catalog().spell(ty));
+                self.fail(Mistake::TypeMismatch, &name.range(), message);
+            }
+            return;
+        }
+        if self.db.has_own_operator_classes()
+            || self.db.is_path_partial()
+            || self.db.uncertainty.has_unlisted(Class::Extension)
+        {
+            return self.skip(UNCERTAIN);
+        }
+        let message = format!("there is no operator class `{name}` for `{method}`");
+        let finding = self.finding(Mistake::UnknownObject, &name.range(), message);
+        self.report(match named.clone().next() {
+            Some(class) => self.explain_builtin(finding, class.origin),
+            None => self.suggest(finding, &name.last.name, all.map(|class| class.name)),
+        });
     }
 }

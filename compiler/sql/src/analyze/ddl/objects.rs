@@ -1,379 +1,412 @@
-//! Routines, types, extensions, schemas, and what is attached to a table.
+//! Finds the object that a statement is about, by its kind and its name.
 
 use std::rc::Rc;
 
-use super::Modifiers;
-use crate::analyze::analysis::Analysis;
-use crate::analyze::catalog::Lookup;
-use crate::analyze::session::NewEnumValue;
-use crate::analyze::uncertainty::Effects;
-use crate::schema::{Column, Definition, Enum, Name, Namespace, Table, signature};
-use crate::text;
-use crate::text::{Cursor, Engine, Token};
+use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
+use crate::analyze::expr::Callee;
+use crate::analyze::finding::Mistake;
+use crate::analyze::journal::Topic;
+use crate::analyze::lookup::Lookup;
+use crate::ast::{ObjectKind, ObjectName, Parameter, Qualified, Range, Utility, Verb};
+use crate::builtins::{self, FunctionKind};
+use crate::catalog::{Class, Definition, Id, Object, RelationKind, Type, TypeForm};
 
-/// Extensions that make no table or view, and whose routines make none.
-const PLAIN_EXTENSIONS: &str = "plpgsql pgcrypto uuid-ossp citext pg_trgm btree_gist btree_gin ltree hstore unaccent vector intarray \
-    fuzzystrmatch tablefunc cube earthdistance moddatetime isn bloom pg_stat_statements";
+/// The kinds of which the engine or the operating system has objects that planc does not list.
+const KINDS_WITH_BUILTINS: &[&str] = &[
+    "access method",
+    "collation",
+    "conversion",
+    "foreign data wrapper",
+    "language",
+    "operator class",
+    "operator family",
+    "text search configuration",
+    "text search dictionary",
+    "text search parser",
+    "text search template",
+];
 
-impl Analysis<'_> {
-    fn define(&mut self, key: (&'static str, Name, String), sql: String) {
-        self.catalog.schema.objects.insert(
-            key,
-            Definition {
-                span: self.sql.span(),
-                sql,
-            },
-        );
+/// The kinds whose names belong to the database, and not to a schema.
+const KINDS_WITHOUT_SCHEMA: &[&str] = &[
+    "access method",
+    "event trigger",
+    "foreign data wrapper",
+    "language",
+    "publication",
+    "server",
+    "subscription",
+];
+
+pub(super) enum Located {
+    Object(Rc<Object>),
+    /// It is built in, or belongs to the server.
+    Outside,
+    /// The catalog lacks it, and the statement allows for that.
+    Absent,
+    /// A mistake has been reported, or a gap noted.
+    Lost,
+}
+
+impl From<Option<Rc<Object>>> for Located {
+    fn from(found: Option<Rc<Object>>) -> Self {
+        found.map_or(Located::Lost, Located::Object)
     }
+}
 
-    pub(super) fn create_routine(
-        &mut self,
-        kind: &'static str,
-        mut rest: Cursor<'_>,
-    ) -> Option<()> {
-        let name = self.catalog.new_name(&rest.qualified()?, false);
-        let arguments = signature({ rest }.group()?, self.catalog.home());
-        let effects = match self.whole.body() {
-            Some(body) if self.whole.has_sql_body() => Effects::of_body(body),
-            Some(_) if !rest.has("immutable") && !rest.has("stable") => Effects::opaque(),
-            _ => Effects::of(rest),
-        };
-        // Which overload a call means is not worked out, so it may be any. Its own `SET` ends with it.
-        let mut effects = Effects {
-            sets_path: effects.sets_path && !rest.has("set search_path"),
-            ..effects
-        };
-        let has_overloads = self
-            .objects_named(kind, &name)
-            .any(|(.., other)| other != arguments);
-        self.catalog
-            .routines
-            .get(&name.name)
-            .filter(|_| has_overloads)
-            .inspect(|other| effects.merge_with_calls(other));
-        self.catalog
-            .routines
-            .insert(name.name.clone(), Rc::new(effects));
-
-        // The whole statement is normalized, because that alone shows which string is the body.
-        let (whole, head) = (
-            self.whole.normalized(),
-            { self.whole }
-                .take(self.whole.tokens.len() - rest.tokens.len())
-                .normalized(),
-        );
-        self.define(
-            (kind, name, arguments),
-            whole[head.len()..].trim_start().to_owned(),
-        );
-        if kind != "aggregate" && !rest.has("plpgsql") && !rest.has("'plpgsql'") {
-            self.skip("the checker does not look into the body of a routine");
+impl ObjectKind {
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            ObjectKind::Table | ObjectKind::Relation => "table",
+            ObjectKind::View => "view",
+            ObjectKind::MaterializedView => "materialized view",
+            ObjectKind::ForeignTable => "foreign table",
+            ObjectKind::Sequence => "sequence",
+            ObjectKind::Index => "index",
+            ObjectKind::Domain => "domain",
+            ObjectKind::Procedure => "procedure",
+            ObjectKind::Aggregate => "aggregate",
+            ObjectKind::Routine => "routine",
+            ObjectKind::Other(noun) | ObjectKind::Shared(noun) => noun,
+            other => other.class().noun(),
         }
-        Some(())
     }
 
-    pub(super) fn objects_named(
-        &self,
-        kind: &'static str,
-        name: &Name,
-    ) -> impl Iterator<Item = (&'static str, Name, String)> + use<> {
-        let following = self
-            .catalog
-            .schema
-            .objects
-            .range((kind, name.clone(), String::new())..)
-            .map(|(key, _)| key);
-        following
-            .take_while(|key| key.0 == kind && key.1 == *name)
-            .cloned()
-            .collect::<Vec<_>>()
-            .into_iter()
-    }
-
-    pub(super) fn create_type(&mut self, kind: &'static str, mut rest: Cursor<'_>) -> Option<()> {
-        let written = rest.qualified()?;
-        let (name, span) = (
-            self.catalog.new_name(&written, false),
-            self.span(written.range()),
-        );
-        if let Some(first) = self.catalog.schema.enums.get(&name) {
-            self.duplicate("type", &name.name, written.range(), first.span);
+    pub(super) fn class(self) -> Class {
+        use ObjectKind::*;
+        match self {
+            Table | View | MaterializedView | ForeignTable | Sequence | Index | Relation => {
+                Class::Relation
+            }
+            Column => Class::Column,
+            Constraint | DomainConstraint => Class::Constraint,
+            Trigger => Class::Trigger,
+            Policy => Class::Policy,
+            Rule => Class::Rule,
+            Type | Domain => Class::Type,
+            Function | Procedure | Aggregate | Routine => Class::Routine,
+            Operator => Class::Operator,
+            Cast => Class::Cast,
+            Schema => Class::Schema,
+            Extension => Class::Extension,
+            Other(noun) | Shared(noun) => Class::Other(noun),
         }
-        if rest.eat("as enum") {
-            let values = rest
-                .group()?
-                .items()
-                .map(|value| value.tokens.iter().filter_map(Token::contents).collect())
-                .collect();
-            self.catalog.uncertainty.note_made(&name.name, span);
-            self.catalog.schema.enums.insert(
-                name.clone(),
-                Enum {
-                    name,
-                    span,
-                    values,
-                    comment: None,
-                },
-            );
-        } else {
-            self.define((kind, name, String::new()), rest.normalized());
-        }
-        Some(())
     }
 
-    pub(super) fn alter_type(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let names = self.catalog.candidates(&rest.qualified()?);
-        let Some(mut made) = names
+    pub(super) fn has_schema(self) -> bool {
+        !matches!(self, ObjectKind::Other(noun) if KINDS_WITHOUT_SCHEMA.contains(&noun))
+    }
+}
+
+impl Analyzer<'_> {
+    /// Finds an object. If it `may_be_missing`, neither that nor a doubt about it counts.
+    pub(super) fn locate(&mut self, written: &ObjectName, may_be_missing: bool) -> Located {
+        if !may_be_missing {
+            return self.locate_required(written);
+        }
+        let known = self.verdict.findings.len();
+        let gap = self.verdict.gap;
+        let located = self.locate_required(written);
+        let is_ambiguous = self.verdict.findings[known..]
             .iter()
-            .find_map(|name| self.catalog.schema.enums.get(name))
-            .cloned()
-        else {
-            return self.alter_object(rest);
-        };
-        let (old, strings) = (
-            made.name.clone(),
-            rest.tokens
-                .iter()
-                .filter_map(Token::contents)
-                .collect::<Vec<_>>(),
-        );
-        match (
-            rest.eat_any(&["add value", "rename value", "rename to"]),
-            &strings[..],
-        ) {
-            (Some("add value"), [value, ..]) if made.values.contains(value) => {}
-            (Some("add value"), [value, neighbour @ ..]) => {
-                let place = made
-                    .values
-                    .iter()
-                    .position(|own| neighbour.contains(own))
-                    .map(|at| at + usize::from(rest.has("after")));
-                made.values
-                    .insert(place.unwrap_or(made.values.len()), value.clone());
-                // PostgreSQL 17 allows its use if the type is as new as the value.
-                let is_new = made.span.file == self.sql.span().file
-                    && self.catalog.settings.major.is_none_or(|major| major >= 17);
-                if !(is_new
-                    || rest.is_at("if not exists")
-                        && self.catalog.uncertainty.may_be_gone(&old.name, made.span))
-                {
-                    self.catalog.session.new_values.push(NewEnumValue {
-                        ty: old.clone(),
-                        value: value.clone(),
-                        span: self.sql.span(),
-                    });
-                }
-            }
-            (Some("rename value"), [from, to]) => made
-                .values
-                .iter_mut()
-                .filter(|value| *value == from)
-                .for_each(|value| *value = to.clone()),
-            (Some("rename to"), _) => {
-                made.name.name = rest.ident()?.name;
-                let rename =
-                    |column: &mut Column| text::rename(&mut column.ty, &old.name, &made.name.name);
-                let is_used = |table: &Table| {
-                    table
-                        .columns
-                        .iter()
-                        .any(|column| column.ty.contains(&old.name))
-                };
-                self.catalog
-                    .update_all(is_used, |table| table.columns.iter_mut().for_each(rename));
-            }
-            _ => return self.alter_object(rest),
+            .any(|finding| finding.mistake == Some(Mistake::AmbiguousRoutine));
+        if !matches!(located, Located::Lost) || is_ambiguous {
+            return located;
         }
-        self.catalog.schema.enums.remove(&old);
-        self.catalog.schema.enums.insert(made.name.clone(), made);
-        Some(())
-    }
-
-    /// A change to something of which the model keeps only the SQL.
-    pub(super) fn alter_object(&mut self, rest: Cursor<'_>) -> Option<()> {
-        if rest.has("rename to") || rest.has("set schema") {
-            let old = { self.whole }
-                .until(&["(", "rename", "set"])
-                .names()
-                .last()?;
-            let effects = self.catalog.routines.get(&old).cloned();
-            self.catalog
-                .routines
-                .extend(rest.names().last().zip(effects));
-            self.doubt(Effects::naming([old]));
-        }
-        self.keep_outside_model(self.whole);
-        Some(())
-    }
-
-    pub(super) fn create_extension(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        rest.eat("if not exists");
-        let name = rest.ident()?.name;
-        if PLAIN_EXTENSIONS
-            .split_whitespace()
-            .all(|plain| plain != name)
-        {
-            self.doubt(Effects {
-                composes_names: true,
-                ..Effects::default()
-            });
-            self.catalog.uncertainty.has_foreign_routines = true;
-        }
-        rest.eat("with");
-        let key = (
-            "extension",
-            Name {
-                namespace: None,
-                name,
-            },
-            String::new(),
-        );
-        if !self.catalog.schema.objects.contains_key(&key) {
-            self.define(key, rest.normalized());
-        }
-        Some(())
-    }
-
-    pub(super) fn create_namespace(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let may_exist = rest.eat("if not exists");
-        let is_owned = rest.eat("authorization");
-        let name = rest.ident()?;
-        match self.catalog.schema.namespaces.get(&name.name) {
-            Some(_) if may_exist => {}
-            Some(first) => self.duplicate("schema", &name.name, name.range, first.span),
-            None => {
-                self.catalog
-                    .uncertainty
-                    .note_made(&name.name, self.span(name.range.clone()));
-                let namespace = Namespace {
-                    name: name.name.clone(),
-                    span: self.span(name.range),
-                    comment: None,
-                };
-                self.catalog.schema.namespaces.insert(name.name, namespace);
-            }
-        }
-        if is_owned || !rest.is_empty() {
-            rest.until(&["create"]);
-            self.doubt(Effects::of(rest));
-            self.keep_outside_model(self.whole);
-        }
-        Some(())
-    }
-
-    pub(super) fn create_attachment(
-        &mut self,
-        kind: &'static str,
-        modifiers: &Modifiers,
-        mut rest: Cursor<'_>,
-    ) -> Option<()> {
-        let may_exist = rest.eat("if not exists");
-        let written = rest.qualified()?;
-        let head = rest.until(&[if kind == "rule" { "to" } else { "on" }]);
-        rest.take(1);
-        let found = self.table(&rest.qualified()?, false);
-        let Some(mut table) = self.subject(found, false) else {
-            return Some(());
-        };
-        let key = (kind, written.last.name.clone());
-
-        let owner = if self.engine() == Engine::Sqlite {
-            self.catalog
-                .trigger_owner(&written)
-                .filter(|owner| owner.name.namespace == table.name.namespace)
+        self.verdict.findings.truncate(known);
+        let is_uncertain = self.verdict.gap != gap || self.is_tentative() || gap.is_some();
+        self.verdict.gap = gap;
+        if is_uncertain && self.may_be_there(written) {
+            Located::Lost
         } else {
-            Some(Rc::new(table.clone()))
-        };
-        match owner.as_ref().and_then(|owner| owner.attachments.get(&key)) {
-            Some(_) if may_exist => return Some(()),
-            Some(first) if !modifiers.replaces && !modifiers.is_temporary => {
-                self.duplicate(kind, &key.1, written.range(), first.span)
-            }
-            _ => {}
+            Located::Absent
         }
-        if self.engine() == Engine::Postgres {
-            let mut columns = head;
-            columns.until(&["update of"]);
-            if columns.eat("update of") {
-                let named: Vec<_> = columns
-                    .until(&["or"])
-                    .items()
-                    .filter_map(|mut item| item.ident())
+    }
+
+    /// Whether an object that was not found may exist all the same.
+    fn may_be_there(&mut self, written: &ObjectName) -> bool {
+        self.quietly(|this| {
+            this.locate_required(written);
+            this.verdict.gap.is_some()
+        })
+    }
+
+    fn locate_required(&mut self, written: &ObjectName) -> Located {
+        let name = &written.name;
+        let kind = written.kind;
+        match (kind.class(), &written.owner) {
+            _ if matches!(kind, ObjectKind::Shared(_)) => Located::Outside,
+            (Class::Relation, _) if self.db.builtin_relation(name).is_some() => Located::Outside,
+            (Class::Relation, _) => self.in_schema(Class::Relation, kind.noun(), name).into(),
+            (Class::Type, _) => self.locate_type(name),
+            (Class::Routine, _) => self.locate_routine(written),
+            (Class::Operator | Class::Cast, _) => self.locate_by_types(written),
+            (Class::Schema, _) => self.schema(&name.last).into(),
+            (class, Some(owner)) => self.locate_member(class, owner, written),
+            (class, None) => self.locate_other(class, written),
+        }
+    }
+
+    fn locate_member(&mut self, class: Class, owner: &Qualified, written: &ObjectName) -> Located {
+        let owner = match written.kind {
+            ObjectKind::DomainConstraint => self.locate_type(owner),
+            _ if self.db.builtin_relation(owner).is_some() => Located::Outside,
+            _ => self.relation(owner).into(),
+        };
+        match owner {
+            Located::Object(owner) => self.member(&owner, class, &written.name.last).into(),
+            other => other,
+        }
+    }
+
+    fn locate_type(&mut self, name: &Qualified) -> Located {
+        match self.named_type(name) {
+            Type::Unknown => Located::Lost,
+            Type::Array(_) => {
+                self.skip(UNCERTAIN);
+                Located::Lost
+            }
+            ty => self
+                .db
+                .type_object(&ty)
+                .cloned()
+                .map_or(Located::Outside, Located::Object),
+        }
+    }
+
+    fn locate_other(&mut self, class: Class, written: &ObjectName) -> Located {
+        let name = &written.name;
+        let has_schema = written.kind.has_schema() && class != Class::Extension;
+        let found = match self.catalog().find(Id::DATABASE, class, &name.last.name) {
+            Some(object) => Lookup::Found(object.clone()),
+            None if has_schema => self.db.find(class, name),
+            None => self.db.absent(class, name, &[Id::DATABASE]),
+        };
+        let noun = written.kind.noun();
+        match found {
+            Lookup::Found(object) => return Located::Object(object),
+            _ if KINDS_WITH_BUILTINS.contains(&noun) => return Located::Outside,
+            // Statistics may have a name that the engine chose.
+            Lookup::Missing if !name.last.name.ends_with("_stat") && !name.last.name.is_empty() => {
+                let mut finding = self.missing(class, noun, name);
+                if !has_schema {
+                    finding = self.suggest(
+                        finding,
+                        &name.last.name,
+                        self.db.names_in(&[Id::DATABASE], class),
+                    );
+                }
+                self.report(finding);
+            }
+            _ => self.skip(UNCERTAIN),
+        }
+        Located::Lost
+    }
+
+    /// The types in a signature, with those of `OUT` parameters or without.
+    fn signature_types(&mut self, parameters: &[Parameter]) -> (Vec<Type>, Vec<Type>) {
+        let mut inputs = Vec::new();
+        let mut all = Vec::new();
+        for parameter in parameters {
+            let ty = self.resolve_type(&parameter.ty);
+            if parameter.mode.is_input() {
+                inputs.push(ty.clone());
+            }
+            all.push(ty);
+        }
+        (inputs, all)
+    }
+
+    fn locate_routine(&mut self, written: &ObjectName) -> Located {
+        let name = &written.name;
+        let known = self.verdict.findings.len();
+        let signature = written
+            .parameters
+            .as_ref()
+            .map(|parameters| self.signature_types(parameters));
+        if self.verdict.findings.len() > known {
+            return Located::Lost;
+        }
+        let mut callees = self.db.callees(name);
+        callees.retain(|(callee, _)| match (&signature, callee) {
+            (_, Callee::Builtin(function)) if !self.db.has_builtin(function.origin) => false,
+            (Some((inputs, all)), _) => {
+                let passed = callee.passed_types();
+                are_alike(inputs, &callee.input_types()) || are_alike(all, &passed)
+            }
+            (None, _) => is_routine_of_kind(callee.kind(), written.kind),
+        });
+        callees.sort_by_key(|(_, rank)| *rank);
+        let Some((first, _)) = callees.first() else {
+            if self.may_have_routine(name) {
+                self.skip(UNCERTAIN);
+            } else {
+                let inputs = signature.as_ref().map(|(inputs, _)| &inputs[..]);
+                self.report(self.missing_routine(written.kind.noun(), name, inputs));
+            }
+            return Located::Lost;
+        };
+        let types = first.input_types();
+        let rivals: Vec<&Callee> = callees
+            .iter()
+            .map(|(callee, _)| callee)
+            .filter(|other| other.input_types() != types)
+            .collect();
+        if !rivals.is_empty() {
+            let is_sure = |callee: &Callee| match callee {
+                Callee::Defined(object, _) => self.db.is_sure(object),
+                Callee::Builtin(function) => function.origin.versions.includes(self.db.versions()),
+            };
+            if signature.is_none() && is_sure(first) && rivals.into_iter().any(is_sure) {
+                let finding = self.finding(
+                    Mistake::AmbiguousRoutine,
+                    &name.range(),
+                    format!("several functions are named `{name}`"),
+                );
+                self.report(finding.help("list the types of its arguments"));
+            } else {
+                self.skip(UNCERTAIN);
+            }
+            return Located::Lost;
+        }
+        match first {
+            Callee::Builtin(_) => Located::Outside,
+            Callee::Defined(object, _) => {
+                self.refer(&name.last.range, object);
+                Located::Object(object.clone())
+            }
+        }
+    }
+
+    /// An operator or a cast.
+    fn locate_by_types(&mut self, written: &ObjectName) -> Located {
+        let name = &written.name;
+        let known = self.verdict.findings.len();
+        let (types, _) = self.signature_types(written.parameters.as_deref().unwrap_or_default());
+        if self.verdict.findings.len() > known {
+            return Located::Lost;
+        }
+        let class = written.kind.class();
+        let parents = if class == Class::Cast {
+            vec![Id::DATABASE]
+        } else {
+            self.db.path(name)
+        };
+        let mut candidates = parents
+            .iter()
+            .flat_map(|parent| self.catalog().overloads(*parent, class, &name.last.name));
+        let found = candidates.find(|object| match &object.definition {
+            Definition::Operator(operator) => are_alike(&operator.operands, &types),
+            Definition::Cast(cast) => {
+                are_alike(&[cast.source.clone(), cast.target.clone()], &types)
+            }
+            _ => false,
+        });
+        if let Some(object) = found {
+            return Located::Object(object.clone());
+        }
+        drop(candidates);
+        let is_builtin = match &types[..] {
+            [source, target] if class == Class::Cast => {
+                self.db.builtin_cast(source, target).is_some()
+            }
+            _ => builtins::operators(&name.last.name).iter().any(|operator| {
+                let declared: Vec<Type> = operator
+                    .left
+                    .into_iter()
+                    .chain([operator.right])
+                    .map(Type::of_signature)
                     .collect();
-                self.columns_of(&table, &named);
-            }
-        }
-        match kind {
-            "policy" => self.check_policy(&table, rest),
-            "rule" => drop(self.skip("the checker does not look into a rule")),
-            _ => {}
-        }
-
-        let mut parts = vec![
-            modifiers.others.join(" "),
-            head.normalized(),
-            rest.until(&["execute procedure"]).normalized(),
-        ];
-        parts.extend(
-            rest.eat("execute procedure")
-                .then(|| format!("execute function {}", rest.normalized())),
-        );
-        let sql = parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(" ");
-        self.catalog
-            .uncertainty
-            .note_made(&key.1, self.span(written.range()));
-        // A temporary trigger ends with its session, and is no part of the schema.
-        if !modifiers.is_temporary {
-            table.attachments.insert(
-                key,
-                Definition {
-                    span: self.span(written.range()),
-                    sql,
-                },
-            );
-            self.catalog.put(table);
-        }
-        Some(())
-    }
-
-    fn check_policy(&mut self, table: &Table, mut rest: Cursor<'_>) {
-        while !rest.is_empty() {
-            rest.until(&["("]);
-            rest.group()
-                .inspect(|condition| self.expression(condition.range(), table));
-        }
-    }
-
-    pub(super) fn alter_attachment(
-        &mut self,
-        kind: &'static str,
-        mut rest: Cursor<'_>,
-    ) -> Option<()> {
-        let (name, _, on) = (rest.ident()?.name, rest.eat("on"), rest.qualified()?);
-        let Lookup::Found(table) = self.table(&on, false) else {
-            return None;
+                are_alike(&declared, &types)
+            }),
         };
-        let mut table = Rc::unwrap_or_clone(table);
-        match table
-            .attachments
-            .remove(&(kind, name))
-            .filter(|_| rest.eat("rename to"))
-        {
-            Some(definition) => {
-                table
-                    .attachments
-                    .insert((kind, rest.ident()?.name), definition);
-                self.catalog.put(table);
+        if is_builtin {
+            return Located::Outside;
+        }
+        if self.db.uncertainty.has_unlisted(class) || types.iter().any(Type::is_unknown) {
+            self.skip(UNCERTAIN);
+        } else {
+            let message = format!(
+                "there is no such {} for `{}`",
+                class.noun(),
+                self.catalog().spell_all(&types)
+            );
+            let finding = self.finding(Mistake::UnknownObject, &name.range(), message);
+            self.report(finding.about(Topic::new(class, &name.last.name)));
+        }
+        Located::Lost
+    }
+
+    /// Whether an object is of the kind that a statement says. If not, that is reported.
+    pub(super) fn check_kind(&mut self, object: &Object, written: &ObjectName) -> bool {
+        let relation = object.relation_kind();
+        let is_right = match written.kind {
+            ObjectKind::Table => matches!(
+                relation,
+                Some(RelationKind::Table | RelationKind::VirtualTable)
+            ),
+            ObjectKind::View => relation == Some(RelationKind::View),
+            ObjectKind::MaterializedView => relation == Some(RelationKind::MaterializedView),
+            ObjectKind::ForeignTable => relation == Some(RelationKind::ForeignTable),
+            ObjectKind::Sequence => relation == Some(RelationKind::Sequence),
+            ObjectKind::Index => object.as_index().is_some(),
+            ObjectKind::Type => relation.is_none_or(|kind| kind == RelationKind::Composite),
+            ObjectKind::Domain => matches!(object.as_type(), Some(TypeForm::Domain { .. })),
+            kind => object
+                .as_routine()
+                .is_none_or(|routine| is_routine_of_kind(routine.kind, kind)),
+        };
+        if !is_right {
+            self.wrong_kind(object, &written.name.range(), written.kind.noun());
+        }
+        is_right
+    }
+
+    /// A statement that only names some objects.
+    pub fn utility(&mut self, utility: &Utility, range: &Range) {
+        if utility.needs_autocommit {
+            self.require_autocommit(range);
+        }
+        match utility.verb {
+            Verb::Comment | Verb::Grant | Verb::Configure => {
+                self.verdict.changes_schema = true;
+                self.verdict.effects.changes_state = true;
             }
-            None => {
-                self.check_policy(&table, rest);
-                self.keep_outside_model(self.whole);
+            Verb::Maintain | Verb::Refresh | Verb::Session => {
+                self.verdict.effects.changes_state = true
+            }
+            Verb::Lock | Verb::Transient => {}
+        }
+        // SQLite's take a schema, a table, an index or a collation alike.
+        let may_be_missing = self.is_sqlite();
+        for written in &utility.objects {
+            let Located::Object(object) = self.locate(written, may_be_missing) else {
+                continue;
+            };
+            self.columns_of(&object, &written.columns);
+            // The others take more kinds than they say.
+            if matches!(utility.verb, Verb::Comment | Verb::Refresh)
+                && written.kind != ObjectKind::Type
+            {
+                self.check_kind(&object, written);
             }
         }
-        Some(())
     }
+}
+
+fn is_routine_of_kind(kind: FunctionKind, written: ObjectKind) -> bool {
+    match written {
+        ObjectKind::Function => kind != FunctionKind::Procedure,
+        ObjectKind::Procedure => kind == FunctionKind::Procedure,
+        ObjectKind::Aggregate => matches!(kind, FunctionKind::Aggregate | FunctionKind::OrderedSet),
+        _ => true,
+    }
+}
+
+/// Whether two lists of types may be the same.
+pub(super) fn are_alike(one: &[Type], other: &[Type]) -> bool {
+    one.len() == other.len()
+        && one
+            .iter()
+            .zip(other)
+            .all(|(one, other)| !one.differs_from(other))
 }

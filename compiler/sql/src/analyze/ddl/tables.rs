@@ -1,395 +1,347 @@
-//! `CREATE TABLE`, and the other things that have columns.
+//! `CREATE TABLE`, `CREATE SEQUENCE` and SQLite's `CREATE VIRTUAL TABLE`.
 
-use planc_syntax::diagnostic::{Code, Diagnostic};
+use std::rc::Rc;
 
-use super::{Holder, Modifiers};
-use crate::analyze::analysis::Analysis;
-use crate::analyze::catalog::{Columns, Lookup};
-use crate::analyze::journal::Change;
-use crate::analyze::uncertainty::Effects;
-use crate::schema::{
-    Certainty, Column, Constraint, ConstraintKind, Mentions, Name, Reader, Table, TableKind,
+use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN};
+use crate::analyze::changes::Claim;
+use crate::analyze::finding::Mistake;
+use crate::analyze::lookup::Lookup;
+use crate::ast::{
+    CreateSequence, CreateTable, Ident, NewRelation, Persistence, Qualified, TableElement, TypeName,
 };
-use crate::text::{Cursor, Engine, Qualified};
+use crate::catalog::{
+    Class, Column, Definition, Dependency, Generation, Id, Object, Relation, RelationKind, Type,
+};
 
-impl Analysis<'_> {
-    pub(super) fn create_relation(
+impl Analyzer<'_> {
+    /// Makes a relation that has no columns yet, and has `fill` follow the rest of its definition.
+    pub fn create_relation(
         &mut self,
-        kind: &str,
-        modifiers: &Modifiers,
-        mut rest: Cursor<'_>,
+        new: &NewRelation,
+        mut relation: Relation,
+        fill: impl FnOnce(&mut Self, &Rc<Object>) -> Option<()>,
     ) -> Option<()> {
-        let may_exist = rest.eat("if not exists");
-        let written = rest.qualified()?;
-        let name = self.catalog.new_name(&written, modifiers.is_temporary);
-        self.check_namespace(&written);
-        // With two definitions in play, either may be the one that counts.
-        let is_contested = match (
-            self.holder(&name, &written, may_exist || modifiers.replaces),
-            may_exist,
-        ) {
-            (Some(Holder::Sure), true) => return Some(()),
-            (Some(Holder::Doubtful), true) => true,
-            (None, true) => self
-                .catalog
-                .uncertainty
-                .may_exist(&name.name, self.catalog.table_names(&written)),
-            (holder, false) => holder == Some(Holder::Sure) && !modifiers.replaces,
-        };
-
-        let mut table = Table::new(name.clone(), self.span(written.range()), TableKind::Table);
-        let mut mentions = Mentions::default();
-        table.options.is_unlogged = modifiers.is_unlogged;
-        let has_query = { rest }.until(&["as"]).tokens.len() < rest.tokens.len();
-        match kind {
-            "table" if !has_query => self.table_body(&mut table, rest, &mut mentions)?,
-            "table" | "view" | "materialized view" => {
-                self.query_body(&mut table, kind, modifiers, rest)?
-            }
-            _ => {
-                table.kind = if kind == "sequence" {
-                    TableKind::Sequence
-                } else {
-                    TableKind::Virtual
-                };
-                (table.certainty, table.options.extra) = (Certainty::Unknown, rest.normalized());
-            }
+        let name = &new.name.last;
+        let schema = self.home_of(&new.name, relation.persistence);
+        if schema == self.db.temporary_schema {
+            relation.persistence = Persistence::Temporary;
         }
-        if let Some(old) = self
-            .catalog
-            .schema
-            .tables
-            .get(&name)
-            .filter(|_| modifiers.replaces || is_contested)
-        {
-            (table.attachments, table.comment) = (old.attachments.clone(), old.comment.clone());
-            table.indexes.extend(old.indexes.iter().cloned());
+        let claim = self.claim_relation(schema, &new.name, new.if_not_exists);
+        if claim == Claim::Taken {
+            // After a mistake, either definition may be the one that the later SQL is meant for.
+            return new.if_not_exists.then_some(());
         }
-        table.certainty = if is_contested {
-            Certainty::Unknown
-        } else {
-            table.certainty
-        };
-        self.catalog.put(table.clone());
+        let mut draft = self.draft(
+            schema,
+            &name.name,
+            &name.range,
+            Definition::Relation(relation),
+        );
+        draft.is_doubtful = self.is_home_unknown(&new.name);
+        draft.is_open = claim == Claim::Contested;
+        let table = self.create(draft);
+        if new.drops_on_commit {
+            self.db.session.passing_tables.push(table.id);
+        }
         // If the table is there already, the engine does not look at the rest.
-        if !(may_exist && is_contested) {
-            self.check_mentions(&table, mentions);
-        }
-        self.note_made(&name.name, table.span);
-        table.columns.iter().for_each(|column| {
-            self.note(
-                (name.name.clone(), Some(column.name.clone())),
-                Change::Added,
-                column.span,
-            )
-        });
-        // These may go without a word.
-        if rest.has("on commit drop")
-            || (modifiers.is_temporary && !table.parents.is_empty())
-            || rest.has("owned by")
-        {
-            self.doubt(Effects::naming([name.name]));
+        let followed = if claim == Claim::Contested && new.if_not_exists {
+            self.skip(UNCERTAIN);
+            self.with_reach(Reach::Guarded, |this| fill(this, &table))
+        } else {
+            fill(self, &table)
+        };
+        if followed.is_none() {
+            self.edit(table.id, |table| table.is_open = true);
         }
         Some(())
     }
 
-    fn check_namespace(&mut self, written: &Qualified) {
-        let Some(namespace) = written.qualifier.as_ref().filter(|namespace| {
-            self.engine() == Engine::Postgres && !namespace.name.starts_with("pg_")
-        }) else {
-            return;
-        };
-        let known: Vec<&str> = self
-            .catalog
-            .schema
-            .namespaces
-            .keys()
-            .map(String::as_str)
-            .chain(["public"])
-            .collect();
-        if !self.catalog.has_namespace(&namespace.name)
-            && !self
-                .catalog
-                .uncertainty
-                .may_exist(&namespace.name, known.iter().copied())
-        {
-            let error = self.error(
-                Code::UnknownTable,
-                namespace.range.clone(),
-                format!("there is no schema `{}`", namespace.name),
-            );
-            self.report(error.suggest(&namespace.name, known));
+    fn claim_relation(&mut self, schema: Id, written: &Qualified, may_exist: bool) -> Claim {
+        let claim = self.claim(schema, Class::Relation, &written.last, may_exist);
+        if claim != Claim::Free {
+            return claim;
         }
+        // The table's rows need a type of its name.
+        self.claim(schema, Class::Type, &written.last, false);
+        let known = || self.db.names_in(&[schema], Class::Relation);
+        if may_exist
+            && self
+                .db
+                .uncertainty
+                .may_exist(Class::Relation, &written.last.name, known)
+        {
+            Claim::Contested
+        } else {
+            Claim::Free
+        }
+    }
+
+    pub(super) fn create_table(&mut self, definition: &CreateTable) -> Option<()> {
+        let kind = match definition.is_foreign {
+            true => RelationKind::ForeignTable,
+            false => RelationKind::Table,
+        };
+        let relation = Relation {
+            is_strict: definition.is_strict,
+            is_without_rowid: definition.is_without_rowid,
+            ..Relation::new(kind, definition.relation.persistence)
+        };
+        // These are looked up before the table exists, since it may hide them.
+        let mut names = definition.inherits.iter().collect::<Vec<_>>();
+        names.extend(definition.partition_of.iter().map(|(parent, _)| parent));
+        let may_stop = definition.relation.if_not_exists
+            && !matches!(
+                self.db.find(Class::Relation, &definition.relation.name),
+                Lookup::Missing
+            );
+        let reach = if may_stop {
+            Reach::Guarded
+        } else {
+            Reach::Surely
+        };
+        let (parents, sources) = self.with_reach(reach, |this| {
+            let parents: Vec<_> = names.iter().map(|name| this.relation(name)).collect();
+            (parents, this.like_sources(definition))
+        });
+        self.create_relation(&definition.relation, relation, |this, table| {
+            let mut is_whole = true;
+            for (parent, name) in parents.iter().zip(names) {
+                match parent {
+                    Some(parent) => {
+                        this.inherit_at_creation(table, parent, definition, &name.range())
+                    }
+                    None => is_whole = false,
+                }
+            }
+            if let Some(ty) = &definition.of_type {
+                is_whole &= this.take_columns_of_type(table, ty).is_some();
+            }
+            if !is_whole || sources.iter().any(Option::is_none) {
+                this.edit(table.id, |table| table.is_open = true);
+            }
+            this.table_body(table.id, definition, sources)
+        })
+    }
+
+    fn like_sources(&mut self, definition: &CreateTable) -> Vec<Option<Rc<Object>>> {
+        let mut sources = Vec::new();
+        for element in &definition.elements {
+            if let TableElement::Like { source, .. } = element {
+                sources.push(self.relation(source));
+            }
+        }
+        sources
     }
 
     fn table_body(
         &mut self,
-        table: &mut Table,
-        mut rest: Cursor<'_>,
-        mentions: &mut Mentions,
+        id: Id,
+        definition: &CreateTable,
+        sources: Vec<Option<Rc<Object>>>,
     ) -> Option<()> {
-        if rest.eat("partition of") {
-            table.kind = TableKind::Partition;
-            self.add_parent(table, &rest.qualified()?);
-        }
+        let table = self.object(id)?;
+        let mut sources = sources.into_iter();
+        let mut declared = Vec::new();
         let mut constraints = Vec::new();
-        let mut extra = Vec::new();
-        for mut item in rest
-            .group()
-            .or((table.kind == TableKind::Partition).then(|| rest.take(0)))?
-            .items()
-        {
-            if item.is_at("like") && self.engine() == Engine::Postgres {
-                extra.push(item.normalized());
-                item.take(1);
-                self.copy_columns(table, &item.qualified()?);
-            } else if Reader::is_constraint(item) && item.has("(") {
-                constraints.push(self.read(|reader| reader.constraint(item), mentions)?);
-            } else if Reader::is_constraint(item) || table.kind == TableKind::Partition {
-                extra.push(item.normalized());
-            } else {
-                let (column, own) = self.read(|reader| reader.column(item), mentions)?;
-                self.add_column(table, column);
-                constraints.extend(own);
-            }
-        }
-        while !rest.is_empty() {
-            match rest.eat_any(&["inherits", "partition by", "without rowid", "strict", ","]) {
-                Some("inherits") => rest
-                    .group()?
-                    .items()
-                    .filter_map(|mut parent| parent.qualified())
-                    .for_each(|parent| self.add_parent(table, &parent)),
-                Some("partition by") => {
-                    let (strategy, key) = (rest.ident()?.name, rest.group()?);
-                    table.options.partitioning = Some((
-                        strategy,
-                        self.read(|reader| Some(reader.key_parts(key)), mentions)?,
-                    ));
+        for element in &definition.elements {
+            match element {
+                TableElement::Like { source, including } => {
+                    if let Some(found) = sources.next().flatten() {
+                        self.copy_columns(&table, &found, including, &source.last);
+                    }
                 }
-                Some("without rowid") => table.options.is_without_rowid = true,
-                Some("strict") => table.options.is_strict = true,
-                Some(_) => {}
-                None => extra.push(rest.unit().normalized()),
+                TableElement::Column(column) => {
+                    let others = declared.iter().map(|(id, _)| *id).collect::<Vec<Id>>();
+                    if let Some(id) = self.declare_column(&table, column, &others) {
+                        declared.push((id, column));
+                    }
+                    constraints.extend(&column.constraints);
+                }
             }
         }
-        table.options.extra = extra.join(" ");
-        constraints
-            .into_iter()
-            .for_each(|constraint| self.add_constraint(table, constraint));
+        for (column, definition) in declared {
+            self.give_values(&table, column, definition);
+        }
+        self.check_generated_columns(table.id);
+        if let Some(key) = &definition.partition_by {
+            self.partition_by(&table, key, !definition.inherits.is_empty());
+        }
+        if let Some((_, bound)) = &definition.partition_of
+            && let Some(parent) = table.parents().first().and_then(|id| self.object(*id))
+        {
+            self.give_bound(&table, &parent, bound);
+        }
+        constraints.extend(&definition.constraints);
+        self.add_constraints(table.id, constraints, false);
+        if self.is_sqlite() {
+            self.check_sqlite_table(table.id, definition);
+        }
         Some(())
     }
 
-    pub(super) fn add_parent(&mut self, table: &mut Table, parent: &Qualified) {
-        if !matches!(self.table(parent, false), Lookup::Found(_)) {
-            table.certainty = Certainty::Unknown;
-        }
-        table.parents.push(self.catalog.resolve(parent));
-        self.catalog.uncertainty.has_unnamed_indexes = true;
-    }
-
-    fn copy_columns(&mut self, table: &mut Table, source: &Qualified) {
-        // It may also be a composite type.
-        match self.table(
-            source,
-            self.catalog
-                .schema
-                .objects
-                .keys()
-                .any(|(_, name, _)| name.name == source.last.name),
-        ) {
-            Lookup::Found(source) if source.parents.is_empty() => {
-                table.certainty = table.certainty.max(source.certainty);
-                table.columns.extend(source.columns.iter().cloned());
-            }
-            Lookup::Found(source) => take_columns(table, self.catalog.columns(&source)),
-            _ => table.certainty = Certainty::Unknown,
-        }
-        self.catalog.uncertainty.has_unnamed_indexes = true;
-    }
-
-    /// `[(columns)] … AS query [WITH …]`
-    fn query_body(
-        &mut self,
-        table: &mut Table,
-        kind: &str,
-        modifiers: &Modifiers,
-        mut rest: Cursor<'_>,
-    ) -> Option<()> {
-        table.options.extra = modifiers
-            .others
-            .iter()
-            .fold(rest.normalized(), |text, modifier| {
-                format!("{modifier} {text}")
-            });
-        let names = rest.idents();
-        rest.until(&["as"]);
-        rest.eat("as").then_some(())?;
-        let query = rest.until(&[
-            "with data",
-            "with no data",
-            "with check option",
-            "with local check option",
-            "with cascaded check option",
-        ]);
-        let (findings, reads) = (self.verdict.findings.len(), self.verdict.reads.len());
-        let found = if modifiers.others.contains(&"recursive") {
-            None
-        } else {
-            self.query(query)
+    /// `OF type`
+    fn take_columns_of_type(&mut self, table: &Object, written: &TypeName) -> Option<()> {
+        let ty = self.composite_type(written)?;
+        self.edit_relation(table.id, |table| table.of_type = Some(ty.id));
+        self.depend(table.id, ty.id, Dependency::Normal);
+        let name = Ident {
+            name: String::new(),
+            is_quoted: false,
+            range: written.range.clone(),
         };
-        let sources: Vec<Name> = self
-            .verdict
-            .reads
-            .drain(reads..)
-            .map(|(name, _)| name)
-            .collect();
-        let has_star = query.tokens.windows(2).any(|pair| {
-            pair[1].is("*") && pair[0].is_any(&["select", "distinct", "all", ",", "."])
-        });
-        let is_understood = found.is_some();
-        let mut columns = found.unwrap_or(Columns::unknown());
-        // SQLite reads a view's query when the view is used, and so sees the tables as they are then.
-        if kind == "view" && self.engine() == Engine::Sqlite {
-            if self.verdict.findings.len() > findings {
-                self.skip("SQLite looks into a view only when it is used");
+        self.copy_columns(table, &ty, &[], &name);
+        Some(())
+    }
+
+    pub(super) fn composite_type(&mut self, written: &TypeName) -> Option<Rc<Object>> {
+        let ty = self.resolve_type(written);
+        match self.db.type_object(&ty).cloned() {
+            Some(object) if object.relation_kind() == Some(RelationKind::Composite) => {
+                return Some(object);
             }
-            self.verdict.findings.truncate(findings);
-            columns.certainty = if has_star {
-                Certainty::Unknown
-            } else {
-                columns.certainty
+            _ if ty.is_unknown() => {}
+            _ => {
+                let message = format!("`{}` is not a composite type", self.catalog().spell(&ty));
+                self.fail(Mistake::WrongKind, &written.range, message);
+            }
+        }
+        None
+    }
+
+    /// `LIKE source`, which is named at `place`.
+    fn copy_columns(
+        &mut self,
+        table: &Object,
+        source: &Rc<Object>,
+        including: &[&str],
+        place: &Ident,
+    ) {
+        if matches!(source.relation_kind(), None | Some(RelationKind::Sequence)) {
+            self.wrong_kind(source, &place.range, "table");
+        }
+        if !self.db.has_exact_columns(source) {
+            self.edit(table.id, |table| table.is_open = true);
+        }
+        if including.contains(&"indexes") || including.contains(&"constraints") {
+            self.edit_relation(table.id, |table| table.has_copied_members = true);
+            self.db.uncertainty.has_generated_names = true;
+        }
+        let originals: Vec<Rc<Object>> = self
+            .catalog()
+            .members(source.id, Class::Column)
+            .cloned()
+            .collect();
+        for original in originals {
+            let Some(column) = original.as_column() else {
+                continue;
             };
-        } else if has_star {
-            table.options.extra += &format!(
-                " giving {}",
-                columns.names.join(" , ").replace(Columns::UNNAMED, "")
+            let generation = match column.generation {
+                Generation::Computed if including.contains(&"generated") => column.generation,
+                Generation::Identity { .. } if including.contains(&"identity") => column.generation,
+                _ => Generation::None,
+            };
+            let copy = Column {
+                ty: self.db.column_type(source, &original),
+                generation,
+                inherited: 0,
+                is_local: true,
+                ..column.clone()
+            };
+            let name = Ident {
+                name: original.name.to_string(),
+                ..place.clone()
+            };
+            let Some(id) = self.merge_column(table, &name, copy, &[]) else {
+                continue;
+            };
+            if including.contains(&"defaults") {
+                self.copy_default(original.id, id);
+            }
+            if matches!(generation, Generation::Identity { .. }) {
+                self.add_sequence(table, id, None, &place.range, Dependency::Internal);
+            }
+            if !self.db.has_sure_properties(&original) {
+                self.mark_doubtful(id);
+            }
+        }
+    }
+
+    pub(super) fn create_sequence(&mut self, sequence: &CreateSequence) -> Option<()> {
+        let relation = Relation::new(RelationKind::Sequence, sequence.relation.persistence);
+        self.create_relation(&sequence.relation, relation, |this, object| {
+            if let Some(written) = &sequence.ty {
+                let ty = this.resolve_type(written);
+                if !is_integer(&ty) {
+                    this.refuse(
+                        &written.range,
+                        "a sequence's type must be `smallint`, `integer` or `bigint`",
+                    );
+                }
+            }
+            this.own_sequence(object, sequence.owned_by.as_ref());
+            Some(())
+        })
+    }
+
+    /// `OWNED BY`, which makes a sequence go with a column.
+    pub(super) fn own_sequence(&mut self, sequence: &Object, owner: Option<&(Qualified, Ident)>) {
+        self.db
+            .catalog
+            .release_all(sequence.id, Dependency::Automatic);
+        let Some((table, column)) = owner else {
+            return;
+        };
+        let found = self.relation(table);
+        match found
+            .as_ref()
+            .and_then(|found| self.member(found, Class::Column, column))
+        {
+            Some(column) => self.depend(sequence.id, column.id, Dependency::Automatic),
+            None => self.mark_doubtful(sequence.id),
+        }
+        if let Some(found) =
+            found.filter(|found| found.parent != sequence.parent && self.db.is_sure(sequence))
+        {
+            self.refuse_given(
+                &found,
+                &table.range(),
+                "a sequence must be in the schema of its table",
             );
         }
-        // Which tables the query means is settled now, too.
-        for source in sources
-            .iter()
-            .filter(|source| source.namespace.as_deref() != Some(self.catalog.home()))
-        {
-            table.options.extra += &format!(" reading {}", source.canonical(self.catalog.home()));
-        }
-        if kind != "table" {
-            table.kind = TableKind::View {
-                is_materialized: kind != "view",
-                sources: is_understood.then_some(sources),
-            };
-        }
-        if let Some(names) = names {
-            let is_whole = columns.count() == Some(names.len()) || self.engine() == Engine::Sqlite;
-            columns = Columns {
-                names: names.into_iter().map(|name| name.name).collect(),
-                certainty: if is_whole {
-                    Certainty::Exact
-                } else {
-                    Certainty::Unknown
-                },
-            };
-        }
-        // The engine names what the query leaves unnamed.
-        columns
-            .names
-            .iter_mut()
-            .filter(|name| name.is_empty())
-            .for_each(|name| *name = Columns::UNNAMED.into());
-        take_columns(table, columns);
-        Some(())
     }
 
-    pub(super) fn add_column(&mut self, table: &mut Table, column: Column) {
-        let may_be_gone = self
-            .catalog
-            .columns(table)
-            .may_lack(&column.name, &self.catalog.uncertainty);
-        match table.column_mut(&column.name) {
-            Some(old) if may_be_gone => *old = column,
-            Some(old) => {
-                let error = Diagnostic::error(
-                    Code::DuplicateObject,
-                    column.span,
-                    format!("column `{}` already exists", column.name),
-                );
-                self.report(error.related(old.span, "made here"));
-            }
-            None => table.columns.push(column),
-        }
-    }
-
-    pub(super) fn add_constraint(&mut self, table: &mut Table, mut constraint: Constraint) {
-        if self.engine() == Engine::Postgres {
-            let in_schema = |name: &str| Name {
-                name: name.into(),
-                ..table.name.clone()
+    pub(super) fn create_virtual_table(
+        &mut self,
+        new: &NewRelation,
+        module: &Ident,
+        arguments: &[Ident],
+    ) -> Option<()> {
+        let relation = Relation::new(RelationKind::VirtualTable, new.persistence);
+        self.create_relation(new, relation, |this, table| {
+            let hidden: &[&str] = match module.name.as_str() {
+                "fts5" => &["rank", &table.name],
+                "fts3" | "fts4" if !arguments.is_empty() => &["docid", &table.name],
+                "rtree" | "rtree_i32" => &[],
+                _ => return None,
             };
-            let own = |name: &str| {
-                table
-                    .constraints
-                    .iter()
-                    .find(|other| other.name.as_deref() == Some(name))
-            };
-            match &constraint.name {
-                None => {
-                    let is_free = |name: &String| {
-                        own(name).is_none()
-                            && self.catalog.index_at(&in_schema(name)).is_none_or(|found| {
-                                found.table.name == table.name
-                                    && table.indexes.iter().all(|index| index.name != *name)
-                            })
-                    };
-                    constraint.name = (0..)
-                        .map(|attempt| table.implicit_constraint_name(&constraint.rule, attempt))
-                        .find(is_free);
-                    constraint.is_name_implicit = true;
-                }
-                Some(name) => {
-                    let sibling = own(name)
-                        .filter(|other| {
-                            !other.is_name_implicit && table.certainty == Certainty::Exact
-                        })
-                        .map(|other| other.span);
-                    let index = self.catalog.index_at(&in_schema(name)).filter(|found| {
-                        constraint.rule.key().is_some()
-                            && !found.is_name_implicit
-                            && (found.table.name != table.name
-                                || table.indexes.iter().any(|index| index.name == *name))
-                    });
-                    // A foreign key also goes when what it points at is dropped with `CASCADE`.
-                    let is_key = own(name).is_some_and(|other| {
-                        matches!(other.rule, ConstraintKind::ForeignKey(_))
-                            && self.catalog.uncertainty.has_lost_keys
-                    });
-                    if let Some(first) = sibling
-                        .filter(|_| !is_key)
-                        .or(index.map(|found| found.span))
-                        .filter(|&first| !self.catalog.uncertainty.may_be_gone(name, first))
-                    {
-                        let error = Diagnostic::error(
-                            Code::DuplicateObject,
-                            constraint.span,
-                            format!("`{name}` already exists"),
-                        );
-                        self.report(error.related(first, "made here"));
-                    }
-                    table
-                        .constraints
-                        .retain(|other| other.name != constraint.name);
-                }
+            let declared = arguments.iter().map(|argument| argument.name.as_str());
+            for (index, name) in declared.chain(hidden.iter().copied()).enumerate() {
+                let column = Definition::Column(Column {
+                    generation: if index < arguments.len() {
+                        Generation::None
+                    } else {
+                        Generation::Hidden
+                    },
+                    ..Column::of_type(Type::Unknown)
+                });
+                this.create(this.draft(table.id, name, &new.name.last.range, column));
             }
-        }
-        table.constraints.push(constraint);
+            Some(())
+        })
     }
 }
 
-fn take_columns(table: &mut Table, columns: Columns) {
-    table.certainty = table.certainty.max(columns.certainty);
-    table.columns.extend(
-        columns
-            .names
-            .into_iter()
-            .map(|name| Column::new(name, table.span, String::new())),
-    );
+/// Whether a type is unknown, or one that a sequence can have.
+pub(super) fn is_integer(ty: &Type) -> bool {
+    ty.is_unknown() || matches!(ty.builtin_name(), Some("int2" | "int4" | "int8"))
 }

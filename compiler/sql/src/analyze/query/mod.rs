@@ -1,194 +1,360 @@
-//! The names in queries and in statements that change rows. This module alone sees sqlparser's tree.
+//! Queries, and the statements that write rows.
 
-mod expressions;
+mod clause;
 mod from;
+mod grouping;
+mod insert;
+mod joins;
+mod merge;
 mod scope;
 mod select;
+mod sources;
+mod with;
 mod writes;
 
-use std::ops::Range;
+use std::rc::Rc;
 
-use sqlparser::ast;
-use sqlparser::dialect::{Dialect, PostgreSqlDialect, SQLiteDialect};
-use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Location, Span, Token};
+pub(super) use clause::Clause;
+pub(super) use grouping::Mark;
+pub(super) use scope::{Place, Resolution, Scope};
+pub(super) use sources::Source;
 
-use super::analysis::Analysis;
-use super::catalog::Columns;
-use super::uncertainty::Effects;
-use crate::schema::Table;
-use crate::text::{Cursor, Engine, Ident, Qualified};
-use scope::{Scope, Source};
-use select::Cte;
+use super::analyzer::{Analyzer, UNREAD, counted};
+use super::expr::{Shape, Value};
+use super::finding::Mistake;
+use crate::ast::{CastContext, Expr, ExprKind, Literal, Query, QueryBody, Range, Row, SetOperator};
+use crate::catalog::{Field, Type};
 
-const NOT_PARSED: &str = "the checker's parser does not know some of its syntax";
-
-struct Resolver<'a, 'b> {
-    analysis: &'a mut Analysis<'b>,
-    /// The part of the statement that was parsed.
-    range: Range<usize>,
-    line_starts: Vec<usize>,
-    is_ascii: bool,
-    /// Innermost last.
-    ctes: Vec<Cte>,
-    /// It is only finding a query's columns, and will come this way again.
-    is_scouting: bool,
+/// The columns that a query gives.
+#[derive(Clone, Debug)]
+pub(super) struct Outputs {
+    pub columns: Vec<Output>,
+    /// These are all the columns, in their order. Otherwise only their names count.
+    pub is_exact: bool,
 }
 
-impl Analysis<'_> {
-    pub fn data_statement(&mut self) -> Option<()> {
-        self.follow_set_config();
-        // `SELECT … INTO t` makes a table.
-        let mut rest = self.whole;
-        if !rest.until(&["into"]).tokens.last().is_some_and(|last| {
-            last.is_any(&[
-                "insert", "replace", "ignore", "abort", "fail", "rollback", "merge",
-            ])
-        }) && !rest.is_empty()
-        {
-            self.doubt(Effects::naming(rest.until(&["from"]).names()));
-            self.keep_outside_model(self.whole);
+#[derive(Clone, Debug)]
+pub(super) struct Output {
+    /// `None` if the engine chooses a name that the analyser cannot tell.
+    pub name: Option<Rc<str>>,
+    pub value: Value,
+}
+
+impl Outputs {
+    pub fn exact(columns: Vec<Output>) -> Outputs {
+        Outputs {
+            columns,
+            is_exact: true,
         }
-        self.resolve(
-            self.whole.range(),
-            |parser| parser.parse_statement(),
-            |resolver, statement| resolver.statement(statement, &Scope::EMPTY),
-        );
-        Some(())
     }
 
-    /// The columns of a query that is part of the statement; `None` if it is not understood.
-    pub fn query(&mut self, query: Cursor<'_>) -> Option<Columns> {
-        self.resolve(
-            query.range(),
-            |parser| parser.parse_query(),
-            |resolver, query| resolver.query(query, &Scope::EMPTY),
-        )
+    pub fn unknown() -> Outputs {
+        Outputs {
+            columns: Vec::new(),
+            is_exact: false,
+        }
     }
 
-    /// An expression over the columns of one table.
-    pub fn expression(&mut self, range: Range<usize>, table: &Table) {
-        let sources = [Source::of_table(table, self.catalog.columns(table))];
-        self.resolve(
-            range,
-            |parser| parser.parse_expr(),
-            |resolver, expr| resolver.expressions(expr, &Scope::EMPTY.with(&sources)),
-        );
+    /// The values in their order, if that is known.
+    pub fn values(self) -> Option<Vec<Value>> {
+        let values = self.columns.into_iter().map(|output| output.value);
+        self.is_exact.then(|| values.collect())
     }
 
-    fn resolve<T, R>(
-        &mut self,
-        range: Range<usize>,
-        parse: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>,
-        visit: impl FnOnce(&mut Resolver<'_, '_>, &T) -> R,
-    ) -> Option<R> {
-        let text = self.simplified(range.clone());
-        let dialect: &dyn Dialect = if self.engine() == Engine::Sqlite {
-            &SQLiteDialect {}
+    /// The type of a whole row.
+    pub fn row_type(&self) -> Type {
+        let fields = self.columns.iter().map(|output| {
+            Some(Field {
+                name: output.name.clone()?,
+                ty: output.value.ty.clone().settled(),
+            })
+        });
+        match fields.collect() {
+            Some(fields) if self.is_exact => Type::Record(fields),
+            _ => Type::RECORD,
+        }
+    }
+}
+
+impl Analyzer<'_> {
+    /// A query that is a whole statement. One that writes gives rows only with `RETURNING`.
+    pub fn top_query(&mut self, query: &Query) -> Option<Outputs> {
+        let outer = std::mem::take(&mut self.scopes);
+        let outputs = self.query(query);
+        self.scopes = outer;
+        gives_rows(query).then_some(outputs)
+    }
+
+    /// A query inside an expression.
+    pub fn subquery(&mut self, query: &Query) -> Outputs {
+        let clause = self.clause();
+        if !clause.allows_subqueries() {
+            let message = format!("a subquery cannot stand in {}", clause.name());
+            self.fail(Mistake::InvalidQuery, &query.range, message);
+            return Outputs::unknown();
+        }
+        self.perhaps(|this| this.query(query))
+    }
+
+    pub fn query(&mut self, query: &Query) -> Outputs {
+        let Some(with) = &query.with else {
+            return self.query_body(query);
+        };
+        self.in_own_scope(Clause::From, |this| {
+            this.with(with);
+            this.query_body(query)
+        })
+    }
+
+    fn query_body(&mut self, query: &Query) -> Outputs {
+        let outputs = match &query.body {
+            QueryBody::Select(select) => return self.select(select, query),
+            QueryBody::Values(rows) => self.values(rows),
+            QueryBody::SetOperation { first, rest } => {
+                let first = self.perhaps(|this| this.query(first));
+                self.set_operations(first, rest)
+            }
+            QueryBody::Insert(insert) => self.insert(insert),
+            QueryBody::Update(update) => self.update(update),
+            QueryBody::Delete(delete) => self.delete(delete),
+            QueryBody::Merge(merge) => self.merge(merge),
+            QueryBody::Unread => {
+                self.skip(UNREAD);
+                self.lose_track(&query.range);
+                return Outputs::unknown();
+            }
+        };
+        self.order_results(query, &outputs);
+        outputs
+    }
+
+    /// The `ORDER BY` and `LIMIT` of a query that has only its results to go by.
+    fn order_results(&mut self, query: &Query, outputs: &Outputs) {
+        // SQLite also matches these terms against the text of each branch's results.
+        let keys = if self.is_sqlite() {
+            &[][..]
         } else {
-            &PostgreSqlDialect {}
+            &query.order_by
         };
-        let tree = Parser::new(dialect)
-            .try_with_sql(&text)
-            .ok()
-            .and_then(|mut parser| {
-                parse(&mut parser)
-                    .ok()
-                    .filter(|_| parser.peek_token_ref().token == Token::EOF)
-            });
-        let Some(tree) = tree else {
-            return self.skip(NOT_PARSED).and(None);
-        };
-        let line_starts = [0]
-            .into_iter()
-            .chain(text.match_indices('\n').map(|(at, _)| at + 1))
-            .collect();
-        let mut resolver = Resolver {
-            analysis: self,
-            range,
-            line_starts,
-            is_ascii: text.is_ascii(),
-            ctes: Vec::new(),
-            is_scouting: false,
-        };
-        Some(visit(&mut resolver, &tree))
+        if keys.is_empty() && query.limits.is_empty() {
+            return;
+        }
+        self.in_own_scope(Clause::OrderBy, |this| {
+            this.add_source(Source::of_outputs(None, outputs.clone()));
+            for key in keys {
+                this.sort_key(key, outputs, "`ORDER BY`");
+            }
+            this.limits(query);
+        });
     }
 
-    /// The text, with blanks in place of words that the parser would take for names.
-    fn simplified(&self, range: Range<usize>) -> String {
-        let mut text = self.sql[range.clone()].to_owned();
-        let is_misread = |pair: &&[crate::text::Token<'_>]| {
-            let is_only = self.engine() == Engine::Postgres
-                && pair[1].is("only")
-                && pair[0].is_any(&["from", "update", "join", ","]);
-            range.contains(&pair[1].offset) && (is_only || pair[1].is_any(&["isnull", "notnull"]))
-        };
-        for word in self
-            .whole
-            .tokens
-            .windows(2)
-            .filter(is_misread)
-            .map(|pair| pair[1].range())
-        {
-            text.replace_range(
-                word.start - range.start..word.end - range.start,
-                &" ".repeat(word.len()),
+    fn limits(&mut self, query: &Query) {
+        for limit in &query.limits {
+            let value = self.constant(limit, Clause::Limit);
+            self.require(
+                &value,
+                &Type::BIGINT,
+                CastContext::Assignment,
+                "`LIMIT` or `OFFSET`",
             );
         }
-        text
+    }
+
+    /// Infers an expression that may use no column of its own query.
+    pub fn constant(&mut self, expr: &Expr, clause: Clause) -> Value {
+        let uses = self.column_use_count();
+        let value = self.in_clause(clause, |this| this.infer(expr));
+        if self.column_use_count() > uses && !self.is_sqlite() {
+            let message = format!("{} cannot use a column", clause.name());
+            self.fail(Mistake::InvalidQuery, &expr.range, message);
+        }
+        value
+    }
+
+    /// An item of `ORDER BY` or `DISTINCT ON`, which may be the name or the number of a result.
+    fn sort_key(&mut self, key: &Expr, outputs: &Outputs, clause: &str) -> Value {
+        match self.result_meant_by(key, outputs, clause) {
+            Some(value) => value,
+            None => self.infer(key),
+        }
+    }
+
+    fn result_meant_by(&mut self, key: &Expr, outputs: &Outputs, clause: &str) -> Option<Value> {
+        let value = match &key.kind {
+            ExprKind::Name(parts) if let [name] = &parts[..] => {
+                self.result_named(&name.name, outputs, &key.range)?
+            }
+            ExprKind::Literal(Literal::Integer(digits)) => {
+                let index = digits
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|number| number.checked_sub(1));
+                match index.and_then(|index| outputs.columns.get(index)) {
+                    Some(output) if outputs.is_exact => output.value.clone(),
+                    _ => self.missing_position(digits, outputs, clause, &key.range),
+                }
+            }
+            _ => return None,
+        };
+        Some(Value {
+            range: key.range.clone(),
+            ..value
+        })
+    }
+
+    fn missing_position(
+        &mut self,
+        digits: &str,
+        outputs: &Outputs,
+        clause: &str,
+        range: &Range,
+    ) -> Value {
+        if outputs.is_exact {
+            let count = counted(outputs.columns.len(), "result");
+            let message = format!("{clause} {digits} is not among the query's {count}");
+            self.fail(Mistake::InvalidQuery, range, message);
+        }
+        self.note_unknown_expression();
+        Value::unknown(range)
+    }
+
+    fn result_named(&mut self, name: &str, outputs: &Outputs, range: &Range) -> Option<Value> {
+        let columns = outputs.columns.iter();
+        let mut named = columns.filter(|output| output.name.as_deref() == Some(name));
+        let Some(first) = named.next() else {
+            let may_be_unnamed = outputs.columns.iter().any(|output| output.name.is_none());
+            if may_be_unnamed && !self.is_sqlite() {
+                self.note_unknown_expression();
+                return Some(Value::unknown(range));
+            }
+            return None;
+        };
+        let differs = |other: &Output| other.value.shape != first.value.shape;
+        if outputs.is_exact && !self.is_sqlite() && named.any(differs) {
+            let message = format!("the query has more than one result named `{name}`");
+            self.fail(Mistake::AmbiguousColumn, range, message);
+        }
+        Some(first.value.clone())
+    }
+
+    fn values(&mut self, rows: &[Row]) -> Outputs {
+        let table: Option<Vec<Vec<Value>>> = self.in_own_scope(Clause::Values, |this| {
+            let rows: Vec<_> = rows
+                .iter()
+                .map(|row| this.expand_all(&row.values))
+                .collect();
+            rows.into_iter().collect()
+        });
+        let Some(table) = table else {
+            return Outputs::unknown();
+        };
+        let width = table.first().map_or(0, Vec::len);
+        for (values, row) in table.iter().zip(rows) {
+            if values.len() != width {
+                self.report_width(values.len(), width, &row.range);
+                return Outputs::unknown();
+            }
+        }
+        let mut columns = Vec::new();
+        for at in 0..width {
+            let values: Vec<&Value> = table.iter().map(|row| &row[at]).collect();
+            let ty = self.unify(&values, "a column of `VALUES`");
+            columns.push(Output {
+                name: Some(format!("column{}", at + 1).into()),
+                value: Value {
+                    shape: Shape::of(at),
+                    ..Value::new(ty, &values[0].range)
+                },
+            });
+        }
+        Outputs::exact(columns)
+    }
+
+    pub fn report_width(&mut self, given: usize, wanted: usize, range: &Range) {
+        let message = format!(
+            "{} for {}",
+            counted(given, "value"),
+            counted(wanted, "column")
+        );
+        self.fail(Mistake::ValueCount, range, message);
+    }
+
+    fn set_operations(&mut self, first: Outputs, rest: &[(SetOperator, Query)]) -> Outputs {
+        let mut outputs = first;
+        for (operator, query) in rest {
+            let right = self.perhaps(|this| this.query(query));
+            outputs = self.combine(outputs, *operator, &right, &query.range);
+        }
+        outputs
+    }
+
+    fn combine(
+        &mut self,
+        mut left: Outputs,
+        operator: SetOperator,
+        right: &Outputs,
+        range: &Range,
+    ) -> Outputs {
+        let what = match operator {
+            SetOperator::Union | SetOperator::UnionAll => "`UNION`",
+            SetOperator::Intersect => "`INTERSECT`",
+            SetOperator::Except => "`EXCEPT`",
+        };
+        let is_known = left.is_exact && right.is_exact;
+        let has_same_width = left.columns.len() == right.columns.len();
+        if is_known && !has_same_width {
+            let given = counted(right.columns.len(), "column");
+            let message = format!(
+                "this side of {what} has {given}, and the other {}",
+                left.columns.len()
+            );
+            self.fail(Mistake::ValueCount, range, message);
+        }
+        for (at, output) in left.columns.iter_mut().enumerate() {
+            let ty = if is_known && has_same_width {
+                self.unify(&[&output.value, &right.columns[at].value], what)
+            } else {
+                Type::Unknown
+            };
+            output.value = Value {
+                shape: Shape::of(at),
+                ..Value::new(ty, &output.value.range)
+            };
+            if operator != SetOperator::UnionAll {
+                self.check_comparable(&output.value);
+            }
+        }
+        left
+    }
+
+    /// Reports a value that is to be grouped or sorted, if its type has no equality.
+    pub fn check_comparable(&mut self, value: &Value) {
+        let base = self.db.base_type(&value.ty);
+        let element = base.element().unwrap_or(base);
+        let Some(name @ ("json" | "xml" | "point" | "jsonpath")) = element.builtin_name() else {
+            return;
+        };
+        if self.db.has_own_operator_classes() {
+            return;
+        }
+        let message = format!(
+            "values of type `{name}` cannot be compared, so they cannot be grouped or sorted"
+        );
+        let mut finding = self.finding(Mistake::TypeMismatch, &value.range, message);
+        if name == "json" {
+            finding = finding.help("those of `jsonb` can");
+        }
+        self.report(finding);
     }
 }
 
-impl Resolver<'_, '_> {
-    fn engine(&self) -> Engine {
-        self.analysis.engine()
-    }
-
-    fn offset(&self, Location { line, column }: Location) -> Option<usize> {
-        let start = self.range.start + self.line_starts.get((line as usize).checked_sub(1)?)?;
-        let (rest, characters) = (
-            &self.analysis.sql[start..self.range.end],
-            (column as usize).checked_sub(1)?,
-        );
-        let length = if self.is_ascii {
-            Some(characters)
-        } else {
-            rest.char_indices().nth(characters).map(|(at, _)| at)
-        };
-        Some(start + length.unwrap_or(rest.len()).min(rest.len()))
-    }
-
-    /// The parser gives some nodes no place; those get the whole text.
-    fn locate(&self, span: Span) -> Range<usize> {
-        self.offset(span.start)
-            .zip(self.offset(span.end))
-            .filter(|(start, end)| start <= end)
-            .map_or(self.range.clone(), |(start, end)| start..end)
-    }
-
-    fn ident(&self, ident: &ast::Ident) -> Ident {
-        Ident::new(
-            &ident.value,
-            ident.quote_style.is_some(),
-            self.locate(ident.span),
-            self.engine(),
-        )
-    }
-
-    fn idents(&self, name: &ast::ObjectName) -> Vec<Ident> {
-        name.0
-            .iter()
-            .filter_map(ast::ObjectNamePart::as_ident)
-            .map(|part| self.ident(part))
-            .collect()
-    }
-
-    fn qualified(&self, name: &ast::ObjectName) -> Option<Qualified> {
-        Qualified::from_parts(self.idents(name))
-    }
-
-    fn give_up(&mut self) -> Columns {
-        self.analysis.skip(NOT_PARSED);
-        Columns::unknown()
-    }
+fn gives_rows(query: &Query) -> bool {
+    let destination = match &query.body {
+        QueryBody::Insert(insert) => &insert.destination,
+        QueryBody::Update(update) => &update.destination,
+        QueryBody::Delete(delete) => &delete.destination,
+        QueryBody::Merge(merge) => &merge.destination,
+        _ => return true,
+    };
+    !destination.returning.is_empty()
 }

@@ -1,268 +1,381 @@
 //! What a column's name can mean at one place in a query.
 
-use planc_syntax::diagnostic::{Code, join_names};
+use std::rc::Rc;
 
-use super::Resolver;
-use crate::analyze::analysis::DOUBTFUL;
-use crate::analyze::catalog::{Columns, Lookup};
-use crate::analyze::missing::suggest_column;
-use crate::schema::{Certainty, Table};
-use crate::text::{Engine, Ident};
+use super::grouping::Grouping;
+use super::sources::{Source, SourceColumn};
+use super::with::CommonTable;
+use super::{Clause, Output, Outputs};
+use crate::analyze::analyzer::Analyzer;
+use crate::analyze::expr::{Shape, Value};
+use crate::analyze::finding::Mistake;
+use crate::ast::{Ident, Range};
+use crate::catalog::{Class, Type};
 
-/// Words that the parser takes for names, and columns that every table has.
-const BUILT_IN: [&[&str]; 2] = [
-    &[
-        "default",
-        "true",
-        "false",
-        "current_date",
-        "current_time",
-        "current_timestamp",
-        "rowid",
-        "oid",
-        "_rowid_",
-    ],
-    &[
-        "default",
-        "user",
-        "current_user",
-        "session_user",
-        "system_user",
-        "current_role",
-        "current_schema",
-        "current_catalog",
-        "current_date",
-        "current_time",
-        "current_timestamp",
-        "localtime",
-        "localtimestamp",
-        "ctid",
-        "xmin",
-        "xmax",
-        "cmin",
-        "cmax",
-        "tableoid",
-    ],
-];
+/// Neither engine allows more, and each `*` over a join could double them.
+const MAX_COLUMNS: usize = 2000;
 
-/// One item of a `FROM` clause.
-#[derive(Clone)]
-pub struct Source {
-    /// What qualifies its columns.
-    pub alias: Option<String>,
-    /// What messages call it.
-    pub title: String,
-    pub columns: Columns,
-    /// Those that only a qualified name reaches, because `USING` merged them with another's.
-    pub merged: Vec<String>,
+/// One level of a query.
+pub(in crate::analyze) struct Scope {
+    pub sources: Vec<Source>,
+    /// The sources before this one are out of sight for now, as those of another join are from an
+    /// `ON`.
+    pub(super) first_visible: usize,
+    /// The sources before this one may share their names with those that are being added, which
+    /// the alias of a join will hide.
+    pub(super) first_rival: usize,
+    pub(super) clause: Clause,
+    pub(super) common_tables: Vec<CommonTable>,
+    /// Each named window, and whether it has an `ORDER BY`.
+    pub(super) windows: Vec<(String, bool)>,
+    /// The names of the query's own results, which SQLite lets its clauses use.
+    pub(super) aliases: Vec<Rc<str>>,
+    /// An item of `FROM` could not be read, so any qualifier may be right.
+    pub has_unread_source: bool,
+    pub(super) grouping: Grouping,
 }
 
-#[derive(Clone, Copy)]
-pub struct Scope<'s> {
-    pub sources: &'s [Source],
-    /// The names of the query's own results, where those may be used.
-    pub results: &'s [String],
-    pub outer: Option<&'s Scope<'s>>,
+/// A source, by its scope and its place in it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(in crate::analyze) struct Place {
+    pub(super) scope: usize,
+    pub(super) source: usize,
 }
 
-impl Source {
-    pub fn new(alias: Option<String>, columns: Columns) -> Self {
-        Source {
-            title: alias.clone().unwrap_or("(SELECT …)".into()),
-            alias,
-            columns,
-            merged: Vec::new(),
+pub(in crate::analyze) enum Slot {
+    Listed(usize),
+    System(&'static str, Type),
+}
+
+pub(in crate::analyze) enum Resolution {
+    Column(Place, Slot),
+    /// A table's name stands for its whole row.
+    Row(Place),
+    /// One of the query's own results.
+    Alias,
+    /// The titles of the sources that have it.
+    Ambiguous(Vec<Rc<str>>),
+    Uncertain,
+    Missing,
+}
+
+impl Analyzer<'_> {
+    /// Follows a query, or an expression that stands outside any.
+    pub fn in_own_scope<T>(&mut self, clause: Clause, follow: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.push(Scope {
+            sources: Vec::new(),
+            first_visible: 0,
+            first_rival: 0,
+            clause,
+            common_tables: Vec::new(),
+            windows: Vec::new(),
+            aliases: Vec::new(),
+            has_unread_source: false,
+            grouping: Grouping::default(),
+        });
+        let result = follow(self);
+        self.scopes.pop();
+        result
+    }
+
+    /// The innermost scope. Every expression is inferred inside one.
+    pub(super) fn scope(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("an open scope")
+    }
+
+    pub fn clause(&self) -> Clause {
+        self.scopes
+            .last()
+            .map_or(Clause::Targets, |scope| scope.clause)
+    }
+
+    pub fn in_clause<T>(&mut self, clause: Clause, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope().clause, clause);
+        let result = follow(self);
+        self.scope().clause = outer;
+        result
+    }
+
+    /// Follows something that sees only the innermost scope's sources from `first` on.
+    pub(super) fn seeing_from<T>(
+        &mut self,
+        first: usize,
+        follow: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.scope().first_visible, first);
+        let result = follow(self);
+        self.scope().first_visible = outer;
+        result
+    }
+
+    pub fn add_source(&mut self, source: Source) {
+        let at = self.scope().sources.len();
+        self.insert_source(at, source);
+    }
+
+    pub(super) fn insert_source(&mut self, at: usize, mut source: Source) {
+        let depth = self.scopes.len();
+        let scope = self.scope();
+        let serial = scope.sources.len();
+        for (index, column) in source.columns.iter_mut().enumerate() {
+            column
+                .shape
+                .get_or_insert_with(|| Shape::of((depth, serial, index)));
         }
+        scope.sources.insert(at, source);
     }
 
-    pub fn of_table(table: &Table, columns: Columns) -> Self {
-        Source::new(Some(table.name.name.clone()), columns)
+    pub fn source_at(&self, place: Place) -> &Source {
+        &self.scopes[place.scope].sources[place.source]
     }
 
-    /// What `*` takes from it.
-    pub fn visible(&self) -> impl Iterator<Item = &String> {
-        self.columns
-            .names
-            .iter()
-            .filter(|name| !self.merged.contains(name))
-    }
-}
-
-impl<'s> Scope<'s> {
-    pub const EMPTY: Scope<'static> = Scope {
-        sources: &[],
-        results: &[],
-        outer: None,
-    };
-
-    pub fn with(&'s self, sources: &'s [Source]) -> Scope<'s> {
-        Scope {
-            sources,
-            results: &[],
-            outer: Some(self),
-        }
-    }
-
-    fn levels(&self) -> impl Iterator<Item = &Scope<'s>> {
-        std::iter::successors(Some(self), |scope| scope.outer)
-    }
-
-    fn all_sources(&self) -> impl Iterator<Item = &Source> {
-        self.levels().flat_map(|scope| scope.sources)
+    fn sources_in(&self, scope: usize) -> impl Iterator<Item = (Place, &Source)> {
+        let sources = self.scopes[scope].sources.iter().enumerate();
+        let visible = sources.skip(self.scopes[scope].first_visible);
+        visible.map(move |(source, found)| (Place { scope, source }, found))
     }
 
     /// Innermost first.
-    pub fn named<'a>(&'a self, alias: &'a str) -> impl Iterator<Item = &'a Source> {
-        self.all_sources()
-            .filter(move |source| source.alias.as_deref() == Some(alias))
-    }
-}
-
-/// All that `*` takes from some sources.
-pub fn star(sources: &[Source]) -> Columns {
-    let certainty = sources
-        .iter()
-        .map(|source| source.columns.certainty)
-        .max()
-        .unwrap_or(Certainty::Exact);
-    Columns {
-        names: sources.iter().flat_map(Source::visible).cloned().collect(),
-        certainty,
-    }
-}
-
-impl Resolver<'_, '_> {
-    pub fn is_built_in(&self, column: &Ident) -> bool {
-        BUILT_IN[self.engine() as usize].contains(&column.name.as_str())
+    pub fn visible_sources(&self) -> impl Iterator<Item = (Place, &Source)> {
+        (0..self.scopes.len())
+            .rev()
+            .flat_map(|scope| self.sources_in(scope))
     }
 
-    pub fn bare_column(&mut self, column: &Ident, scope: &Scope<'_>) {
-        let (name, uncertainty) = (column.name.as_str(), &self.analysis.catalog.uncertainty);
-        let mut is_doubtful = false;
-        for level in scope.levels() {
-            let holders: Vec<&Source> = level
-                .sources
-                .iter()
-                .filter(|source| source.visible().any(|own| own == name))
-                .collect();
-            let sure: Vec<&str> = holders
-                .iter()
-                .filter(|source| !source.columns.may_lack(name, uncertainty))
-                .map(|source| source.title.as_str())
-                .collect();
-            is_doubtful |= level
-                .sources
-                .iter()
-                .any(|source| matches!(source.columns.find(name, uncertainty), Lookup::Doubtful));
-            if level.results.iter().any(|result| result == name) {
-                return;
+    fn sources_named(&self, alias: &str) -> impl Iterator<Item = Place> {
+        self.visible_sources()
+            .filter(move |(_, source)| source.alias.as_deref() == Some(alias))
+            .map(|(place, _)| place)
+    }
+
+    pub fn find_source(&self, alias: &str) -> Option<Place> {
+        self.sources_named(alias).next()
+    }
+
+    pub fn named_window(&self, name: &str) -> Option<bool> {
+        let mut windows = self.scopes.last()?.windows.iter();
+        let (_, has_order) = windows.find(|(own, _)| own == name)?;
+        Some(*has_order)
+    }
+
+    pub fn find_column(&self, parts: &[Ident]) -> Resolution {
+        match parts {
+            [column] => self.find_bare_column(&column.name),
+            [table, column] => {
+                self.find_qualified_column(&table.name, &column.name, self.is_sqlite())
             }
-            if sure.len() > 1 && !is_doubtful {
-                let error = self.analysis.error(
-                    Code::AmbiguousName,
-                    column.range.clone(),
-                    format!("column `{name}` is ambiguous"),
-                );
-                return self.analysis.report(
-                    error
-                        .label(format!("{} each have one", join_names(sure, "and")))
-                        .help("put a table's name before it"),
-                );
-            }
-            if level
-                .sources
+            [.., table, column] => self.find_qualified_column(&table.name, &column.name, true),
+            [] => Resolution::Uncertain,
+        }
+    }
+
+    fn find_bare_column(&self, name: &str) -> Resolution {
+        for scope in (0..self.scopes.len()).rev() {
+            let sources = self
+                .sources_in(scope)
+                .filter(|(_, source)| !source.needs_qualifier);
+            let found = self.find_among(sources, name, false);
+            let is_alias = self.scopes[scope]
+                .aliases
                 .iter()
-                .any(|source| source.columns.names.iter().any(|own| own == name))
+                .any(|alias| **alias == *name);
+            match found {
+                Resolution::Column(..) => return found,
+                _ if is_alias => return Resolution::Alias,
+                Resolution::Missing => {}
+                _ => return found,
+            }
+        }
+        match self.find_source(name) {
+            Some(place) if !self.is_sqlite() => Resolution::Row(place),
+            _ => Resolution::Missing,
+        }
+    }
+
+    /// Several sources can have one name: on SQLite, or on PostgreSQL if their schemas differ. The
+    /// search `goes_outwards` if the nearest of them need not be the one that is meant.
+    fn find_qualified_column(&self, table: &str, name: &str, goes_outwards: bool) -> Resolution {
+        let mut nearest = None;
+        for place in self.sources_named(table) {
+            if *nearest.get_or_insert(place.scope) != place.scope && !goes_outwards {
+                break;
+            }
+            match self.find_among([(place, self.source_at(place))].into_iter(), name, true) {
+                Resolution::Missing => {}
+                found => return found,
+            }
+        }
+        Resolution::Missing
+    }
+
+    fn find_among<'s>(
+        &self,
+        sources: impl Iterator<Item = (Place, &'s Source)>,
+        name: &str,
+        is_qualified: bool,
+    ) -> Resolution {
+        let mut holders: Vec<(Place, usize, &SourceColumn)> = Vec::new();
+        let mut others = Vec::new();
+        for (place, source) in sources {
+            for (index, column) in source.columns.iter().enumerate() {
+                if *column.name == *name && (is_qualified || !column.is_merged) {
+                    holders.push((place, index, column));
+                }
+            }
+            others.push((place, source));
+        }
+        // SQLite renames a subquery's second `id`, so the first is meant.
+        if self.is_sqlite() {
+            holders.dedup_by_key(|(place, ..)| *place);
+        }
+        match holders[..] {
+            [] => self.find_unlisted(&others, name),
+            [(place, index, _)] => Resolution::Column(place, Slot::Listed(index)),
+            _ if holders
+                .iter()
+                .filter(|(.., column)| !column.is_doubtful)
+                .count()
+                < 2 =>
             {
-                return;
+                Resolution::Uncertain
             }
-        }
-        let has_other_meaning = match self.engine() {
-            Engine::Sqlite => self.analysis.sql[column.range.clone()].starts_with('"'),
-            // A table's name stands for its whole row.
-            Engine::Postgres => scope.named(name).next().is_some(),
-        };
-        if is_doubtful {
-            self.analysis.skip(DOUBTFUL);
-        } else if !has_other_meaning && !self.is_built_in(column) {
-            let sources: Vec<&Source> = scope
-                .all_sources()
-                .filter(|source| source.title != "excluded")
-                .collect();
-            let message = match sources[..] {
-                [only] => format!("`{}` has no column `{name}`", only.title),
-                [] => format!("there is no column `{name}` here"),
-                _ => format!(
-                    "there is no column `{name}` in {}",
-                    join_names(sources.iter().map(|source| &source.title), "or")
-                ),
-            };
-            let mut error = self
-                .analysis
-                .error(Code::UnknownColumn, column.range.clone(), message);
-            error.help = column.is_quoted.then(|| "text takes single quotes".into());
-            let error = suggest_column(
-                error,
-                name,
-                sources.iter().flat_map(|source| &source.columns.names),
-            );
-            let mut topics: Vec<_> = sources
-                .iter()
-                .map(|source| (source.title.clone(), Some(name.to_owned())))
-                .collect();
-            topics.push((String::new(), Some(name.into())));
-            self.analysis.report_missing(error, topics);
+            _ => {
+                let places = holders.iter().map(|(place, ..)| self.source_at(*place));
+                let titles = places.map(|source| match &*source.title {
+                    "" => "a join".into(),
+                    _ => source.title.clone(),
+                });
+                Resolution::Ambiguous(titles.collect())
+            }
         }
     }
 
-    pub fn qualified_column(&mut self, table: &Ident, column: &Ident, scope: &Scope<'_>) {
-        let Some(source) = self.source(table, scope) else {
+    fn find_unlisted(&self, sources: &[(Place, &Source)], name: &str) -> Resolution {
+        let system = self.system_column(name);
+        for (place, source) in sources {
+            if let Some((name, ty)) = &system
+                && (source.has_system_columns || self.is_sqlite())
+            {
+                return Resolution::Column(*place, Slot::System(name, ty.clone()));
+            }
+            let may_have_it = match &source.table {
+                Some(table) => self.db.may_have_member(table, Class::Column, name),
+                None => false,
+            };
+            // SQLite calls a subquery's second `id` `id:1`, and an expression by its text.
+            let is_engines_choice = self.is_sqlite() && source.table.is_none() && !is_plain(name);
+            if source.is_open || may_have_it || is_engines_choice {
+                return Resolution::Uncertain;
+            }
+        }
+        Resolution::Missing
+    }
+
+    pub fn is_sure_column(&self, found: &Resolution) -> bool {
+        match found {
+            Resolution::Column(place, Slot::Listed(index)) => {
+                !self.source_at(*place).columns[*index].is_doubtful
+            }
+            _ => true,
+        }
+    }
+
+    /// The value of a column whose name is at `name`, in an expression at `range`.
+    pub fn use_column(&mut self, place: Place, slot: Slot, name: &Range, range: &Range) -> Value {
+        let column = match slot {
+            Slot::Listed(index) => self.source_at(place).columns[index].clone(),
+            Slot::System(name, ty) => {
+                self.verdict.effects.internals.insert(name);
+                SourceColumn {
+                    shape: Some(Shape::of((place, name))),
+                    ..SourceColumn::new(name.into(), ty)
+                }
+            }
+        };
+        if let Some(object) = &column.object {
+            self.refer(name, object);
+        }
+        self.note_if_untyped(&column.ty);
+        self.column_as_value(place, &column, range)
+    }
+
+    fn column_as_value(&mut self, place: Place, column: &SourceColumn, range: &Range) -> Value {
+        let shape = column.shape.unwrap_or_default();
+        self.note_column_use(place, shape, &column.name, range);
+        Value {
+            shape,
+            ..Value::new(column.ty.clone(), range)
+        }
+    }
+
+    pub fn use_row(&mut self, place: Place, range: &Range) -> Value {
+        let column = SourceColumn {
+            shape: Some(Shape::of(place)),
+            ..SourceColumn::new("*".into(), self.source_at(place).row_type())
+        };
+        self.column_as_value(place, &column, range)
+    }
+
+    /// Notes that a qualifier means a table, unless it is an alias.
+    pub fn refer_to_source(&mut self, place: Place, qualifier: &Ident) {
+        if let Some(table) = self.source_at(place).table.clone()
+            && *table.name == *qualifier.name
+        {
+            self.refer(&qualifier.range, &table);
+        }
+    }
+
+    /// What `*` stands for.
+    pub fn all_columns(&mut self, range: &Range) -> Outputs {
+        let scope = self.scopes.len() - 1;
+        let sources = self
+            .sources_in(scope)
+            .filter(|(_, source)| !source.needs_qualifier);
+        let places: Vec<Place> = sources.map(|(place, _)| place).collect();
+        if places.is_empty() {
+            self.fail(Mistake::InvalidQuery, range, "`*` needs a `FROM`");
+            return Outputs::unknown();
+        }
+        let mut all = Outputs::exact(Vec::new());
+        for place in places {
+            self.add_columns(place, false, range, &mut all);
+        }
+        all
+    }
+
+    /// What `t.*` stands for.
+    pub fn columns_of_source(&mut self, place: Place, range: &Range) -> Outputs {
+        let mut all = Outputs::exact(Vec::new());
+        self.add_columns(place, true, range, &mut all);
+        all
+    }
+
+    fn add_columns(&mut self, place: Place, is_qualified: bool, range: &Range, all: &mut Outputs) {
+        let source = self.source_at(place);
+        all.is_exact &= source.is_exact;
+        if all.columns.len() + source.columns.len() > MAX_COLUMNS {
+            all.is_exact = false;
             return;
-        };
-        let catalog = &self.analysis.catalog;
-        // In PostgreSQL `t.f` may call `f(t)`.
-        let is_call = ["to_json", "to_jsonb", "row_to_json", "count"]
-            .contains(&column.name.as_str())
-            || catalog.routines.contains_key(&column.name);
-        let has_other_meaning =
-            self.is_built_in(column) || (is_call && self.engine() == Engine::Postgres);
-        let holder = scope.named(&table.name).find(|source| {
-            !matches!(
-                source.columns.find(&column.name, &catalog.uncertainty),
-                Lookup::Missing
-            )
-        });
-        if holder.is_some() || !has_other_meaning {
-            let source = holder.unwrap_or(source);
-            self.analysis.column(&source.title, &source.columns, column);
+        }
+        let is_open = source.is_open;
+        for column in source.columns.clone() {
+            if column.is_hidden || (column.is_merged && !is_qualified) {
+                continue;
+            }
+            self.verdict
+                .effects
+                .objects
+                .extend(column.object.as_ref().map(|object| object.id));
+            let is_unnamed = is_open && column.name.is_empty();
+            all.columns.push(Output {
+                name: (!is_unnamed).then(|| column.name.clone()),
+                value: self.column_as_value(place, &column, range),
+            });
         }
     }
+}
 
-    /// The source that qualifies a column.
-    pub fn source<'s>(&mut self, table: &'s Ident, scope: &'s Scope<'_>) -> Option<&'s Source> {
-        let found = scope.named(&table.name).next();
-        // PostgreSQL 18 has these in `RETURNING`.
-        if found.is_none() && !["old", "new"].contains(&table.name.as_str()) {
-            let error = self.analysis.error(
-                Code::UnknownTable,
-                table.range.clone(),
-                format!("`{}` is not among the tables of this query", table.name),
-            );
-            let error = match scope
-                .all_sources()
-                .find(|source| source.title == table.name)
-                .and_then(|source| source.alias.as_ref())
-            {
-                Some(alias) => error.help(format!("it goes by `{alias}` here")),
-                None => error.suggest(
-                    &table.name,
-                    scope
-                        .all_sources()
-                        .filter_map(|source| source.alias.as_deref()),
-                ),
-            };
-            self.analysis.report(error);
-        }
-        found
-    }
+fn is_plain(name: &str) -> bool {
+    name.chars()
+        .all(|c| c.is_alphanumeric() || c == '_' || c == ' ')
 }

@@ -1,227 +1,232 @@
-//! Queries, and the columns that they give.
+//! `SELECT`.
 
-use sqlparser::ast;
-use sqlparser::ast::{Expr, SelectItem, SelectItemQualifiedWildcardKind, SetExpr};
+use std::collections::HashSet;
 
-use super::Resolver;
-use super::from::From;
-use super::scope::{Scope, Source, star};
-use crate::analyze::catalog::Columns;
-use crate::analyze::journal::Finding;
-use crate::schema::Certainty;
-use crate::text::Engine;
+use super::{Clause, Output, Outputs, Resolution};
+use crate::analyze::analyzer::Analyzer;
+use crate::analyze::expr::{Shape, Value, label_of};
+use crate::analyze::finding::Mistake;
+use crate::ast::{Expr, ExprKind, FromKind, Query, Select, Target};
 
-pub struct Cte {
-    pub name: String,
-    pub columns: Columns,
-    /// SQLite looks into a CTE only when something reads it.
-    pub held_findings: Vec<Finding>,
+/// How many aggregates and window functions one result holds, and which uses of columns.
+struct Contents {
+    shape: Shape,
+    is_aggregated: bool,
 }
 
-const MAX_COLUMNS: usize = 2000;
-
-impl Resolver<'_, '_> {
-    pub fn query(&mut self, query: &ast::Query, outer: &Scope<'_>) -> Columns {
-        let visible = self.ctes.len();
-        query.with.iter().for_each(|with| self.with(with, outer));
-        let columns = match &*query.body {
-            SetExpr::Select(select) => self.select(select, Some(query), outer),
-            body => {
-                let columns = self.body(body, outer);
-                // SQLite also matches these terms against the text of each branch's results.
-                if self.engine() == Engine::Postgres && matches!(body, SetExpr::SetOperation { .. })
-                {
-                    self.expressions(
-                        &query.order_by,
-                        &outer.with(&[Source::new(None, columns.clone())]),
-                    );
+impl Analyzer<'_> {
+    pub(super) fn select(&mut self, select: &Select, query: &Query) -> Outputs {
+        self.in_own_scope(Clause::From, |this| {
+            let has_one_row =
+                select.condition.is_none() && select.having.is_none() && query.limits.is_empty();
+            let conditions = match &select.from[..] {
+                [only] if has_one_row && matches!(only.kind, FromKind::Functions { .. }) => {
+                    this.from(&select.from)
                 }
-                columns
-            }
-        };
-        self.expressions(&query.limit_clause, outer);
-        self.ctes.truncate(visible);
-        columns
-    }
-
-    fn with(&mut self, with: &ast::With, outer: &Scope<'_>) {
-        let first = self.ctes.len();
-        let is_recursive = with.recursive || self.engine() == Engine::Sqlite;
-        let placeholder = |resolver: &Self, cte: &ast::Cte| Cte {
-            name: resolver.ident(&cte.alias.name).name,
-            columns: Columns::unknown(),
-            held_findings: Vec::new(),
-        };
-        if is_recursive {
-            self.ctes.extend(
-                with.cte_tables
-                    .iter()
-                    .map(|cte| placeholder(self, cte))
-                    .collect::<Vec<_>>(),
-            );
-        }
-        for (cte, at) in with.cte_tables.iter().zip(first..) {
-            let known = self.analysis.verdict.findings.len();
-            if let SetExpr::SetOperation { left, .. } = &*cte.query.body
-                && is_recursive
-                && !self.is_scouting
-                && cte.query.with.is_none()
-            {
-                let gap = self.analysis.verdict.gap;
-                self.is_scouting = true;
-                let columns = self.body(left, outer);
-                self.ctes[at].columns = self.renamed(columns, Some(&cte.alias));
-                (self.is_scouting, self.analysis.verdict.gap) = (false, gap);
-                self.analysis.verdict.findings.truncate(known);
-            }
-            let columns = self.query(&cte.query, outer);
-            if !is_recursive {
-                self.ctes.push(placeholder(self, cte));
-            }
-            self.ctes[at].columns = self.renamed(columns, Some(&cte.alias));
-            if self.engine() == Engine::Sqlite {
-                self.ctes[at].held_findings = self.analysis.verdict.findings.split_off(known);
-            }
-        }
-    }
-
-    /// The columns under the names in `alias(a, b)`.
-    pub fn renamed(&self, columns: Columns, alias: Option<&ast::TableAlias>) -> Columns {
-        let names: Vec<String> = alias
-            .iter()
-            .flat_map(|alias| &alias.columns)
-            .map(|column| self.ident(&column.name).name)
-            .collect();
-        match names.len() {
-            0 => columns,
-            count if columns.count() == Some(count) || self.engine() == Engine::Sqlite => {
-                Columns::exact(names)
-            }
-            _ => Columns {
-                names,
-                certainty: Certainty::Unknown,
-            },
-        }
-    }
-
-    fn body(&mut self, body: &SetExpr, outer: &Scope<'_>) -> Columns {
-        match body {
-            SetExpr::Select(select) => self.select(select, None, outer),
-            SetExpr::Query(query) => self.query(query, outer),
-            SetExpr::SetOperation { left, right, .. } => {
-                let columns = self.body(left, outer);
-                self.body(right, outer);
-                columns
-            }
-            SetExpr::Values(values) => {
-                self.expressions(values, outer);
-                let width = values.rows.first().and_then(|row| width(row));
-                width.map_or(Columns::unknown(), |width| {
-                    Columns::exact((1..=width).map(|at| format!("column{at}")).collect())
-                })
-            }
-            SetExpr::Insert(statement)
-            | SetExpr::Update(statement)
-            | SetExpr::Delete(statement) => self.statement(statement, outer),
-            SetExpr::Merge(_) | SetExpr::Table(_) => self.give_up(),
-        }
-    }
-
-    fn select(
-        &mut self,
-        select: &ast::Select,
-        query: Option<&ast::Query>,
-        outer: &Scope<'_>,
-    ) -> Columns {
-        let mut from = From::default();
-        self.tables(&select.from, &mut from, outer);
-        let scope = outer.with(&from.sources);
-        let columns = self.results(&select.projection, &scope);
-
-        let aliases = select.projection.iter().filter_map(|item| {
-            if let SelectItem::ExprWithAlias { alias, .. } = item {
-                Some(self.ident(alias).name)
-            } else {
-                None
-            }
-        });
-        let aliases: Vec<String> = aliases
-            .filter(|_| self.engine() == Engine::Sqlite)
-            .collect();
-        let filters = Scope {
-            results: &aliases,
-            ..scope
-        };
-        from.conditions
-            .iter()
-            .for_each(|condition| self.expressions(*condition, &filters));
-        self.expressions(&select.selection, &filters);
-        self.expressions(&select.having, &filters);
-
-        // These may name a result, whose name the engine may have chosen.
-        let unnamed = [Source::new(None, Columns::unknown())];
-        let has_unnamed = self.engine() == Engine::Postgres
-            && columns.names.iter().any(|name| name == Columns::UNNAMED);
-        let around = outer.with(if has_unnamed { &unnamed } else { &[] });
-        let late = Scope {
-            results: &columns.names,
-            ..around.with(&from.sources)
-        };
-        self.expressions(&select.group_by, &late);
-        self.expressions(&select.distinct, &late);
-        query.inspect(|query| self.expressions(&query.order_by, &late));
-        // SQLite passes over a window that nothing uses.
-        if self.engine() == Engine::Postgres {
-            self.expressions(&select.named_window, &scope);
-        }
-        columns
-    }
-
-    /// A select list, or `RETURNING`.
-    pub fn results(&mut self, items: &[SelectItem], scope: &Scope<'_>) -> Columns {
-        let mut all = Columns::exact(Vec::new());
-        for item in items {
-            let columns = match item {
-                SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => {
-                    self.expressions(expr, scope);
-                    match item {
-                        SelectItem::ExprWithAlias { alias, .. } => {
-                            Columns::exact(vec![self.ident(alias).name])
-                        }
-                        _ if is_expansion(expr) => Columns::unknown(),
-                        _ => Columns::exact(vec![self.result_name(expr)]),
-                    }
-                }
-                SelectItem::Wildcard(_) => star(scope.sources),
-                SelectItem::QualifiedWildcard(
-                    SelectItemQualifiedWildcardKind::ObjectName(name),
-                    _,
-                ) => {
-                    let table = self.idents(name).pop();
-                    table
-                        .and_then(|table| Some(self.source(&table, scope)?.columns.clone()))
-                        .unwrap_or(Columns::unknown())
-                }
-                _ => self.give_up(),
+                items => this.perhaps(|this| this.from(items)),
             };
-            all.names.extend(columns.names);
-            all.certainty = all.certainty.max(columns.certainty);
-            // Neither engine allows so many, and each `*` over a join could double them.
-            if all.names.len() > MAX_COLUMNS {
-                all = Columns::unknown();
+            if has_one_row && select.from.is_empty() {
+                this.clauses(select, query, &conditions)
+            } else {
+                this.perhaps(|this| this.clauses(select, query, &conditions))
+            }
+        })
+    }
+
+    /// Everything after `FROM`. `conditions` are the `ON`s that SQLite resolves with `WHERE`.
+    fn clauses(&mut self, select: &Select, query: &Query, conditions: &[&Expr]) -> Outputs {
+        self.scope().grouping.truncate(0);
+        for (name, window) in &select.windows {
+            self.declare_window(name, window);
+        }
+        let (outputs, contents) = self.results(&select.targets);
+        if self.is_sqlite() {
+            let aliases = select
+                .targets
+                .iter()
+                .filter_map(|target| target.alias.as_ref());
+            self.scope().aliases = aliases.map(|alias| alias.name.as_str().into()).collect();
+        }
+
+        let uses = self.column_use_count();
+        for condition in conditions.iter().copied().chain(&select.condition) {
+            self.in_clause(Clause::Where, |this| this.condition(condition, "`WHERE`"));
+        }
+        let mut groups = HashSet::new();
+        for item in select.group_by.iter().flatten() {
+            groups.insert(self.group_item(item, &outputs, &contents).shape);
+        }
+        self.limits(query);
+        self.scope().grouping.truncate(uses);
+
+        if let Some(having) = &select.having {
+            self.in_clause(Clause::Having, |this| this.condition(having, "`HAVING`"));
+        }
+        self.scope().clause = Clause::OrderBy;
+        self.order_and_distinct(select, query, &outputs);
+        // SQLite passes over a window that nothing uses.
+        if !self.is_sqlite() {
+            for (_, window) in &select.windows {
+                self.window(window);
             }
         }
-        all
+        let is_grouped = select.group_by.is_some()
+            || select.having.is_some()
+            || self.scope().grouping.aggregates > 0;
+        self.check_locking(select, query, is_grouped);
+        if is_grouped {
+            self.check_recursive_aggregate(&query.range);
+            self.check_grouping(&groups);
+        }
+        outputs
     }
-}
 
-/// Whether an expression may stand for several, as `(row).*` does.
-fn is_expansion(expr: &Expr) -> bool {
-    matches!(expr, Expr::QualifiedWildcard(..) | Expr::Wildcard(_))
-        || (matches!(expr, Expr::CompoundFieldAccess { .. }) && expr.to_string().ends_with('*'))
-}
+    fn declare_window(&mut self, name: &crate::ast::Ident, window: &crate::ast::Window) {
+        if self.named_window(&name.name).is_some() && !self.is_sqlite() {
+            let message = format!("the window `{}` is defined twice", name.name);
+            self.fail(Mistake::InvalidQuery, &name.range, message);
+        }
+        let base = window
+            .base
+            .as_ref()
+            .and_then(|base| self.named_window(&base.name));
+        let has_order = !window.order_by.is_empty() || base == Some(true);
+        self.scope().windows.push((name.name.clone(), has_order));
+    }
 
-/// How many values a row of `VALUES` has.
-pub fn width(row: &[Expr]) -> Option<usize> {
-    (!row.iter().any(is_expansion)).then_some(row.len())
+    fn results(&mut self, targets: &[Target]) -> (Outputs, Vec<Contents>) {
+        self.scope().clause = Clause::Targets;
+        let mut all = Outputs::exact(Vec::new());
+        let mut contents = Vec::new();
+        for target in targets {
+            let aggregates = self.scope().grouping.aggregates;
+            let known = all.columns.len();
+            self.add_target(target, &mut all);
+            let is_aggregated = self.scope().grouping.aggregates > aggregates;
+            for output in &all.columns[known..] {
+                let shape = output.value.shape;
+                contents.push(Contents {
+                    shape,
+                    is_aggregated,
+                });
+            }
+        }
+        (all, contents)
+    }
+
+    /// Adds the columns of one item of a select list or of `RETURNING`.
+    pub(super) fn add_target(&mut self, target: &Target, all: &mut Outputs) {
+        if let Some(outputs) = self.expand(&target.value) {
+            all.is_exact &= outputs.is_exact;
+            all.columns.extend(outputs.columns);
+            return;
+        }
+        let name = match (&target.alias, &target.value.kind) {
+            (Some(alias), _) => Some(alias.name.as_str()),
+            (None, ExprKind::Name(_) | ExprKind::Collate(..)) => label_of(&target.value),
+            // SQLite calls it by its text, which no bare name can spell.
+            (None, _) if self.is_sqlite() => Some(""),
+            (None, _) => label_of(&target.value),
+        };
+        all.columns.push(Output {
+            name: name.map(Into::into),
+            value: self.infer(&target.value),
+        });
+    }
+
+    /// A name in `GROUP BY` means a column before it means a result.
+    fn group_item(&mut self, item: &Expr, outputs: &Outputs, contents: &[Contents]) -> Value {
+        let is_column = match &item.kind {
+            ExprKind::Name(parts) => match self.find_column(parts) {
+                Resolution::Column(place, _) => place.scope == self.scopes.len() - 1,
+                Resolution::Ambiguous(_) | Resolution::Uncertain => !self.is_sqlite(),
+                _ => false,
+            },
+            _ => false,
+        };
+        let result = if is_column {
+            None
+        } else {
+            self.result_meant_by(item, outputs, "`GROUP BY`")
+        };
+        let Some(value) = result else {
+            let value = self.in_clause(Clause::GroupBy, |this| this.infer(item));
+            self.check_comparable(&value);
+            return value;
+        };
+        let mut meant = contents.iter().filter(|result| result.shape == value.shape);
+        if !value.ty.is_unknown()
+            && meant.clone().count() > 0
+            && meant.all(|result| result.is_aggregated)
+        {
+            let message = "this result holds an aggregate, so it cannot be in `GROUP BY`";
+            self.fail(Mistake::Grouping, &item.range, message);
+        }
+        self.check_comparable(&value);
+        value
+    }
+
+    fn order_and_distinct(&mut self, select: &Select, query: &Query, outputs: &Outputs) {
+        let keys: Vec<Value> = query
+            .order_by
+            .iter()
+            .map(|key| self.sort_key(key, outputs, "`ORDER BY`"))
+            .collect();
+        for key in &keys {
+            self.check_comparable(key);
+        }
+        let Some(distinct) = &select.distinct else {
+            return;
+        };
+        let is_on = !distinct.is_empty();
+        let values: Vec<Value> = match is_on {
+            true => distinct
+                .iter()
+                .map(|key| self.sort_key(key, outputs, "`DISTINCT ON`"))
+                .collect(),
+            false => outputs
+                .columns
+                .iter()
+                .map(|output| output.value.clone())
+                .collect(),
+        };
+        for value in &values {
+            self.check_comparable(value);
+        }
+        let is_known = outputs.is_exact
+            && keys
+                .iter()
+                .chain(&values)
+                .all(|value| !value.ty.is_unknown());
+        let has = |values: &[Value], wanted: &Value| {
+            values.iter().any(|value| value.shape == wanted.shape)
+        };
+        let Some(stranger) = keys
+            .iter()
+            .position(|key| !has(&values, key))
+            .filter(|_| is_known)
+        else {
+            return;
+        };
+        if !is_on {
+            let message = "with `DISTINCT`, a query can be ordered only by its results";
+            self.fail(Mistake::InvalidQuery, &keys[stranger].range, message);
+        } else if values.iter().any(|value| !has(&keys[..stranger], value)) {
+            let message = "`ORDER BY` must start with the expressions of `DISTINCT ON`";
+            self.fail(Mistake::InvalidQuery, &keys[stranger].range, message);
+        }
+    }
+
+    fn check_locking(&mut self, select: &Select, query: &Query, is_grouped: bool) {
+        let Some(tables) = &query.locking else {
+            return;
+        };
+        for table in tables {
+            self.require_source(table);
+        }
+        if is_grouped || select.distinct.is_some() || self.scope().grouping.windows > 0 {
+            let message = "a query that groups its rows cannot lock them";
+            self.fail(Mistake::InvalidQuery, &query.range, message);
+        }
+    }
 }

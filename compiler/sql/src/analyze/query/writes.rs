@@ -1,300 +1,417 @@
-//! `INSERT`, `UPDATE` and `DELETE`.
+//! `UPDATE`, `DELETE`, `TRUNCATE` and `COPY`, and what they share with `INSERT` and `MERGE`.
 
 use std::rc::Rc;
 
-use planc_syntax::diagnostic::Code;
-use sqlparser::ast;
-use sqlparser::ast::{
-    AssignmentTarget, ConflictTarget, Expr, OnConflictAction, SetExpr, Spanned, TableFactor,
-    TableObject,
+use super::sources::{Source, SourceColumn};
+use super::{Clause, Outputs};
+use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN};
+use crate::analyze::body::Write;
+use crate::analyze::expr::Value;
+use crate::analyze::finding::Mistake;
+use crate::ast::{
+    Accessor, Assignment, CastContext, CopyRows, Delete, Destination, Event, Expr, ExprKind,
+    FromItem, Ident, Place, Qualified, Range, Update,
 };
+use crate::catalog::{Class, Generation, Id, Object, RelationKind, Type};
+use crate::effects::Risk;
 
-use super::Resolver;
-use super::from::From;
-use super::scope::{Scope, Source};
-use super::select::width;
-use crate::analyze::catalog::{Columns, Lookup};
-use crate::schema::{ColumnValue, Table};
-use crate::text::{Engine, Ident};
-
-impl Resolver<'_, '_> {
-    /// Gives the columns that the statement returns.
-    pub fn statement(&mut self, statement: &ast::Statement, outer: &Scope<'_>) -> Columns {
-        let columns = match statement {
-            ast::Statement::Query(query) => Some(self.query(query, outer)),
-            ast::Statement::Insert(insert) => self.insert(insert, outer),
-            ast::Statement::Update(update) => {
-                let from = update.from.as_ref().map(
-                    |(ast::UpdateTableFromKind::BeforeSet(from)
-                     | ast::UpdateTableFromKind::AfterSet(from))| &from[..],
-                );
-                self.change(
-                    &update.table.relation,
-                    from,
-                    &update.assignments,
-                    &update.selection,
-                    &update.returning,
-                    outer,
-                )
-            }
-            ast::Statement::Delete(delete) => {
-                let (ast::FromTable::WithFromKeyword(tables)
-                | ast::FromTable::WithoutKeyword(tables)) = &delete.from;
-                tables.first().and_then(|table| {
-                    self.change(
-                        &table.relation,
-                        delete.using.as_deref(),
-                        &[],
-                        &delete.selection,
-                        &delete.returning,
-                        outer,
-                    )
-                })
-            }
-            _ => None,
-        };
-        columns.unwrap_or_else(|| self.give_up())
-    }
-
-    /// The table that a statement writes to, which no CTE can hide.
-    fn target(
-        &mut self,
-        name: &ast::ObjectName,
-        alias: Option<&ast::Ident>,
-    ) -> Option<(Source, Option<Rc<Table>>)> {
-        let written = self.qualified(name)?;
-        let table = if let Lookup::Found(table) = self.analysis.table(&written, false) {
-            Some(table)
-        } else {
-            None
-        };
-        let columns = table.as_ref().map_or(Columns::unknown(), |table| {
-            self.analysis.catalog.columns(table)
-        });
-        let alias = alias.map_or(written.last.name.clone(), |alias| self.ident(alias).name);
-        Some((
-            Source {
-                alias: Some(alias),
-                title: written.last.name,
-                columns,
-                merged: Vec::new(),
+impl Analyzer<'_> {
+    pub(super) fn update(&mut self, update: &Update) -> Outputs {
+        let target = self.destination(&update.destination, Event::Update);
+        let mut columns = Vec::new();
+        let outputs = self.change(
+            &update.destination,
+            &target,
+            &update.from,
+            update.condition.as_ref(),
+            |this| {
+                columns = this.assignments(&update.assignments, &target);
             },
-            table,
-        ))
+        );
+        self.note_write(
+            &update.destination,
+            &target,
+            Event::Update,
+            columns,
+            Reach::Perhaps,
+        );
+        outputs
     }
 
-    fn own_column(&mut self, target: &Source, column: &Ident) {
-        if !self.is_built_in(column) {
-            self.analysis.column(&target.title, &target.columns, column);
-        }
+    pub(super) fn delete(&mut self, delete: &Delete) -> Outputs {
+        let target = self.destination(&delete.destination, Event::Delete);
+        let outputs = self.change(
+            &delete.destination,
+            &target,
+            &delete.using,
+            delete.condition.as_ref(),
+            |_| {},
+        );
+        self.note_write(
+            &delete.destination,
+            &target,
+            Event::Delete,
+            Vec::new(),
+            Reach::Perhaps,
+        );
+        outputs
     }
 
     fn change(
         &mut self,
-        table: &TableFactor,
-        others: Option<&[ast::TableWithJoins]>,
-        assignments: &[ast::Assignment],
-        condition: &Option<Expr>,
-        returning: &Option<Vec<ast::SelectItem>>,
-        outer: &Scope<'_>,
-    ) -> Option<Columns> {
-        let TableFactor::Table { name, alias, .. } = table else {
-            return None;
-        };
-        let (target, _) = self.target(name, alias.as_ref().map(|alias| &alias.name))?;
-        let mut from = From {
-            sources: vec![target],
-            conditions: Vec::new(),
-        };
-        self.tables(others.unwrap_or_default(), &mut from, outer);
-        let scope = outer.with(&from.sources);
-        // In SQLite these do not see the table that is changed.
-        from.conditions.iter().for_each(|condition| {
-            self.expressions(
-                *condition,
-                &outer.with(&from.sources[..1]).with(&from.sources[1..]),
-            )
-        });
-        self.assignments(assignments, &from.sources[0], &scope);
-        self.expressions(condition, &scope);
-        Some(self.returning(returning, &from.sources, outer))
+        destination: &Destination,
+        target: &Source,
+        others: &[FromItem],
+        condition: Option<&Expr>,
+        assign: impl FnOnce(&mut Self),
+    ) -> Outputs {
+        self.in_own_scope(Clause::Where, |this| {
+            this.perhaps(|this| {
+                this.add_source(target.clone());
+                // The other tables cannot see the one that is changed, but for SQLite's functions.
+                let first = usize::from(!this.is_sqlite());
+                let conditions = this.seeing_from(first, |this| this.from(others));
+                assign(this);
+                for condition in conditions.into_iter().chain(condition) {
+                    this.condition(condition, "`WHERE`");
+                }
+                this.returning(destination, target)
+            })
+        })
     }
 
-    fn assignments(&mut self, assignments: &[ast::Assignment], target: &Source, scope: &Scope<'_>) {
-        for ast::Assignment {
-            target: names,
-            value,
-        } in assignments
-        {
-            let names = match names {
-                AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
-                AssignmentTarget::Tuple(names) => names,
-            };
-            for column in names
-                .iter()
-                .filter_map(|name| self.idents(name).into_iter().next())
-                .collect::<Vec<_>>()
-            {
-                self.own_column(target, &column);
+    /// The table that a statement writes to, which no common table can hide.
+    pub(super) fn destination(&mut self, destination: &Destination, event: Event) -> Source {
+        let name = &destination.table;
+        let source = match self.builtin_source(name) {
+            Some(source) => {
+                self.verdict.effects.changes_state = true;
+                // To write to a catalog is to change the schema behind the engine's back.
+                if !matches!(
+                    &*source.title,
+                    "pg_settings" | "sqlite_sequence" | "sqlite_stat1"
+                ) {
+                    self.doubt(&crate::analyze::doubt::Doubt::opaque());
+                }
+                source
             }
-            self.expressions(value, scope);
-        }
-    }
-
-    /// The first source is the table that is written to.
-    fn returning(
-        &mut self,
-        items: &Option<Vec<ast::SelectItem>>,
-        sources: &[Source],
-        outer: &Scope<'_>,
-    ) -> Columns {
-        let items = items.as_deref().unwrap_or_default();
-        match self.engine() {
-            Engine::Postgres => self.results(items, &outer.with(sources)),
-            // Only that table, and under its own name.
-            Engine::Sqlite => self.results(
-                items,
-                &outer.with(&sources[..1]).with(&[Source {
-                    alias: Some(sources[0].title.clone()),
-                    ..sources[0].clone()
-                }]),
-            ),
-        }
-    }
-
-    fn insert(&mut self, insert: &ast::Insert, outer: &Scope<'_>) -> Option<Columns> {
-        let TableObject::TableName(name) = &insert.table else {
-            return None;
+            None => match self.relation(name) {
+                Some(table) => {
+                    self.check_writable(&table, event, &name.range());
+                    self.source_of(&table, &name.range())
+                }
+                None => Source::unknown(Some(&name.last.name)),
+            },
         };
-        let (target, table) =
-            self.target(name, insert.table_alias.as_ref().map(|alias| &alias.alias))?;
-        let named: Vec<Ident> = insert
-            .columns
-            .iter()
-            .filter_map(|name| self.idents(name).into_iter().next())
-            .collect();
-        named
-            .iter()
-            .for_each(|column| self.own_column(&target, column));
-        if let Some(source) = &insert.source {
-            let given = self.query(source, outer);
-            // SQLite leaves out generated columns; PostgreSQL wants `DEFAULT` for them.
-            let is_computed = |name: &&String| {
-                self.engine() == Engine::Sqlite
-                    && table
-                        .as_ref()
-                        .and_then(|table| table.column(name))
-                        .is_some_and(|column| {
-                            matches!(column.value, Some(ColumnValue::Generated { .. }))
-                        })
-            };
-            let all = target.columns.count().map(|_| {
-                target
-                    .columns
-                    .names
-                    .iter()
-                    .filter(|name| !is_computed(name))
-                    .cloned()
-                    .collect()
-            });
-            let filled = if named.is_empty() {
-                all
-            } else {
-                Some(
-                    named
-                        .iter()
-                        .map(|column| column.name.clone())
-                        .collect::<Vec<_>>(),
-                )
-            };
-            filled.inspect(|filled| {
-                self.values(source, &given, filled, named.is_empty(), table.as_deref())
-            });
+        match &destination.alias {
+            Some(alias) => source.named(&alias.name),
+            None => source,
         }
-
-        if let Some(ast::OnInsert::OnConflict(conflict)) = &insert.on {
-            if let Some(ConflictTarget::Columns { columns, predicate }) = &conflict.conflict_target
-            {
-                columns
-                    .iter()
-                    .for_each(|column| self.own_column(&target, &self.ident(column)));
-                self.expressions(predicate, &outer.with(std::slice::from_ref(&target)));
-            }
-            if let OnConflictAction::DoUpdate(update) = &conflict.action {
-                let merged = if self.engine() == Engine::Sqlite {
-                    target.columns.names.clone()
-                } else {
-                    Vec::new()
-                };
-                let sources = [
-                    target.clone(),
-                    Source {
-                        merged,
-                        ..Source::new(Some("excluded".into()), target.columns.clone())
-                    },
-                ];
-                self.assignments(&update.assignments, &target, &outer.with(&sources));
-                self.expressions(&update.selection, &outer.with(&sources));
-            }
-        }
-        Some(self.returning(&insert.returning, &[target], outer))
     }
 
-    /// Compares the values of an `INSERT` with the columns that they fill.
-    fn values(
-        &mut self,
-        source: &ast::Query,
-        given: &Columns,
-        filled: &[String],
-        is_implied: bool,
-        table: Option<&Table>,
-    ) {
-        let rows = if let SetExpr::Values(values) = &*source.body {
-            &values.rows[..]
-        } else {
-            &[]
-        };
-        // With no list of columns, PostgreSQL fills the first few.
-        let may_be_short = is_implied && self.engine() == Engine::Postgres;
-        let expected = given
-            .count()
-            .filter(|&count| may_be_short && count < filled.len())
-            .unwrap_or(filled.len());
-        let counts = rows
-            .iter()
-            .map(|row| (width(row), Some(row)))
-            .chain(rows.is_empty().then(|| (given.count(), None)));
-        if let Some((Some(count), row)) = counts
-            .into_iter()
-            .find(|(count, _)| count.is_some_and(|count| count != expected))
-        {
-            let range = self.locate(row.map_or_else(|| source.span(), |row| row.span()));
-            let plural = |count: usize, noun: &str| {
-                format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-            };
-            self.analysis.report(self.analysis.error(
-                Code::ValueCount,
-                range,
-                format!(
-                    "{} for {}",
-                    plural(count, "value"),
-                    plural(expected, "column")
-                ),
-            ));
-        }
-
-        if !self.analysis.catalog.session.new_values.is_empty() {
-            for (value, name) in rows.iter().flat_map(|row| row.iter().zip(filled)) {
-                if let (Expr::Value(literal), Some(column)) =
-                    (value, table.and_then(|table| table.column(name)))
-                {
-                    self.analysis.report_new_value(
-                        &column.ty,
-                        &literal.value.clone().into_string().unwrap_or_default(),
-                        self.locate(literal.span),
-                    );
+    fn check_writable(&mut self, table: &Object, event: Event, range: &Range) {
+        match table.relation_kind() {
+            Some(RelationKind::View) if self.is_sqlite() => {
+                let mut triggers = self.catalog().triggers(table.id);
+                let has_trigger = triggers.any(|(_, trigger)| trigger.events.contains(&event));
+                drop(triggers);
+                if !has_trigger && !self.db.may_have_unlisted(table, Class::Trigger) {
+                    self.wrong_kind(table, range, "table");
                 }
             }
+            Some(kind) if kind.is_table() || kind == RelationKind::View => {}
+            _ => self.wrong_kind(table, range, "table"),
         }
+    }
+
+    /// Notes that rows change, and follows the triggers that fire. `rows` says how sure it is that
+    /// there is any row.
+    pub(super) fn note_write(
+        &mut self,
+        destination: &Destination,
+        target: &Source,
+        event: Event,
+        columns: Vec<Id>,
+        rows: Reach,
+    ) {
+        let Some(table) = &target.table else {
+            return;
+        };
+        match event {
+            Event::Update => self.risk(table, Risk::Changes),
+            Event::Delete => self.risk(table, Risk::Drops),
+            _ => {}
+        }
+        let write = Write {
+            table: table.id,
+            event,
+            columns,
+            rows,
+        };
+        self.write(&write, &destination.table.range());
+    }
+
+    /// Returns the columns that are assigned to.
+    pub(super) fn assignments(&mut self, assignments: &[Assignment], target: &Source) -> Vec<Id> {
+        let mut places: Vec<&Place> = Vec::new();
+        let mut columns = Vec::new();
+        let outer = std::mem::replace(&mut self.scope().clause, Clause::Set);
+        for assignment in assignments {
+            let (own, values) = match assignment {
+                Assignment::One(place, value) => (
+                    std::slice::from_ref(place),
+                    Some(vec![self.value_or_default(value)]),
+                ),
+                Assignment::Several(places, row) => {
+                    (&places[..], self.row_of_values(row, places.len()))
+                }
+            };
+            for (at, place) in own.iter().enumerate() {
+                let Some(column) = self.written_column(target, &place.name) else {
+                    continue;
+                };
+                columns.extend(column.object.as_ref().map(|object| object.id));
+                if let Some(value) = values.as_ref().and_then(|values| values[at].as_ref()) {
+                    self.assign(target, &column, &place.path, value, false);
+                }
+            }
+            places.extend(own);
+        }
+        self.scope().clause = outer;
+        self.check_distinct(&places, "is assigned to twice");
+        columns
+    }
+
+    /// Infers a value that is written to a column. `None` stands for `DEFAULT`.
+    pub(super) fn value_or_default(&mut self, expr: &Expr) -> Option<Value> {
+        match expr.kind {
+            ExprKind::Default => None,
+            _ => Some(self.infer(expr)),
+        }
+    }
+
+    /// The values of a list in which `DEFAULT` and `t.*` may stand, if it is known how many they are.
+    pub(super) fn values_or_defaults(&mut self, items: &[Expr]) -> Option<Vec<Option<Value>>> {
+        let mut values = Vec::new();
+        let mut is_exact = true;
+        for item in items {
+            match self.expand(item) {
+                Some(outputs) => {
+                    is_exact &= outputs.is_exact;
+                    values.extend(outputs.columns.into_iter().map(|output| Some(output.value)));
+                }
+                None => values.push(self.value_or_default(item)),
+            }
+        }
+        is_exact.then_some(values)
+    }
+
+    /// The right side of `(a, b) = …`, if it has as many values as it must.
+    fn row_of_values(&mut self, row: &Expr, count: usize) -> Option<Vec<Option<Value>>> {
+        let values = match &row.kind {
+            ExprKind::Row(items) => self.values_or_defaults(items)?,
+            ExprKind::Subquery(query) => self
+                .subquery(query)
+                .values()?
+                .into_iter()
+                .map(Some)
+                .collect(),
+            _ => vec![self.value_or_default(row)],
+        };
+        if values.len() != count {
+            self.report_width(values.len(), count, &row.range);
+            return None;
+        }
+        Some(values)
+    }
+
+    /// Reports a column that a list has twice. SQLite lets one of them win.
+    pub(super) fn check_distinct(&mut self, places: &[&Place], problem: &str) {
+        let mut seen = std::collections::HashSet::new();
+        for place in places.iter().filter(|place| place.path.is_empty()) {
+            if !seen.insert(&place.name.name) && !self.is_sqlite() {
+                let message = format!("column `{}` {problem}", place.name.name);
+                self.fail(Mistake::DuplicateColumn, &place.name.range, message);
+            }
+        }
+    }
+
+    /// A column of the table that is written to.
+    pub(super) fn written_column(&mut self, target: &Source, name: &Ident) -> Option<SourceColumn> {
+        if let Some(column) = target
+            .columns
+            .iter()
+            .find(|column| *column.name == *name.name)
+        {
+            if let Some(object) = &column.object {
+                self.refer(&name.range, object);
+            }
+            self.note_if_untyped(&column.ty);
+            return Some(column.clone());
+        }
+        if self.is_sqlite() && self.system_column(&name.name).is_some() {
+            return None;
+        }
+        let table = target.table.as_ref();
+        if target.is_open
+            || table.is_some_and(|table| self.db.may_have_member(table, Class::Column, &name.name))
+        {
+            self.skip(UNCERTAIN);
+        } else {
+            let known = target.columns.iter().map(|column| &*column.name);
+            let mut finding = self.no_such_column(&target.title, name, known);
+            finding.is_about_target = true;
+            self.report(finding);
+        }
+        None
+    }
+
+    /// Checks a value that is written to a column, or to the part of it at `path`.
+    pub(super) fn assign(
+        &mut self,
+        target: &Source,
+        column: &SourceColumn,
+        path: &[Accessor],
+        value: &Value,
+        is_overriding: bool,
+    ) {
+        let name = format!("`{}.{}`", target.title, column.name);
+        if let Some(object) = &column.object
+            && let Some(definition) = object.as_column()
+            && self.db.has_sure_properties(object)
+        {
+            let kind = match definition.generation {
+                Generation::Computed => Some("a generated column"),
+                Generation::Identity { is_always: true } if !is_overriding => {
+                    Some("`GENERATED ALWAYS AS IDENTITY`")
+                }
+                _ => None,
+            };
+            if let Some(kind) = kind {
+                let message = format!("{name} is {kind}, so it takes no value");
+                let finding = self.finding(Mistake::GeneratedColumn, &value.range, message);
+                return self.report(finding.related(object.span, "declared here"));
+            }
+        }
+        if self.is_sqlite() {
+            return self.check_strict_value(target, column.object.as_deref(), value);
+        }
+        let ty = self.part_type(column.ty.clone(), path, &value.range);
+        let known = self.verdict.findings.len();
+        self.require(value, &ty, CastContext::Assignment, &name);
+        if let (Some(object), Some(_)) = (&column.object, self.verdict.findings.get(known)) {
+            let topic = self.topic_of(object);
+            self.verdict.findings[known].topics.push(topic);
+        }
+    }
+
+    /// The type of the part of a value that subscripts and fields lead to.
+    pub fn part_type(&mut self, ty: Type, path: &[Accessor], range: &Range) -> Type {
+        let mut part = Value::new(ty, range);
+        for accessor in path {
+            part = match accessor {
+                Accessor::Field(name) => self.field(&part, name, range),
+                Accessor::Subscript { indexes, is_slice } => {
+                    self.subscript(&part, indexes, *is_slice, range)
+                }
+            };
+        }
+        part.ty
+    }
+
+    /// The innermost scope holds the tables of the statement.
+    pub(super) fn returning(&mut self, destination: &Destination, target: &Source) -> Outputs {
+        let mut outputs = Outputs::exact(Vec::new());
+        if destination.returning.is_empty() {
+            return outputs;
+        }
+        let mut aliases: Vec<&str> = destination
+            .row_aliases
+            .iter()
+            .map(|alias| &alias.name[..])
+            .collect();
+        if self.is_sqlite() {
+            // Only that table, and under its own name.
+            self.scope().sources.truncate(1);
+            aliases.push(&destination.table.last.name);
+        } else if !self.db.is_before(18) {
+            // They give way to a table or a variable of the same name.
+            let is_free = |name: &&str| {
+                self.find_source(name).is_none() && self.variable_names().all(|own| own != *name)
+            };
+            aliases.extend(["old", "new"].into_iter().filter(is_free));
+        }
+        for alias in aliases {
+            self.add_source(target.clone().qualified_as(alias));
+        }
+        self.scope().clause = Clause::Returning;
+        for item in &destination.returning {
+            self.add_target(item, &mut outputs);
+        }
+        outputs
+    }
+
+    pub fn truncate(&mut self, names: &[Qualified], cascades: bool) {
+        self.verdict.effects.changes_state = true;
+        let mut tables: Vec<(Rc<Object>, Range)> = Vec::new();
+        let mut is_known = true;
+        for name in names {
+            match self.relation(name) {
+                Some(table) if table.relation_kind().is_some_and(RelationKind::is_table) => {
+                    tables.push((table, name.range()))
+                }
+                Some(other) => self.wrong_kind(&other, &name.range(), "table"),
+                None => is_known = false,
+            }
+        }
+        let family: Vec<Id> = tables
+            .iter()
+            .flat_map(|(table, _)| self.catalog().family(table.id))
+            .collect();
+        for (table, range) in &tables {
+            self.risk(table, Risk::Drops);
+            let keys = self.keys_to(table);
+            let outsider = keys
+                .iter()
+                .find(|key| !family.contains(&key.parent) && self.db.is_sure(key));
+            if let Some(key) = outsider.filter(|_| is_known && !cascades) {
+                let other = self.catalog().name_of(key.parent);
+                let message = format!(
+                    "`{}` cannot be truncated while `{other}` refers to it",
+                    table.name
+                );
+                let finding = self.finding(Mistake::DependentObject, range, message);
+                self.report(
+                    finding
+                        .related(key.span, "this foreign key")
+                        .help("truncate both, or say `CASCADE`"),
+                );
+            }
+            self.write(&Write::of(table.id, Event::Truncate, Reach::Surely), range);
+        }
+    }
+
+    pub fn copy(&mut self, copy: &CopyRows, range: &Range) {
+        self.verdict.effects.internals.insert("COPY");
+        let (name, columns, condition) = match copy {
+            CopyRows::To(query) => return drop(self.top_query(query)),
+            CopyRows::From {
+                table,
+                columns,
+                condition,
+            } => (table, columns, condition),
+        };
+        let Some(table) = self.relation(name) else {
+            return;
+        };
+        self.check_writable(&table, Event::Insert, &name.range());
+        self.columns_of(&table, columns);
+        if let Some(condition) = condition {
+            self.in_own_scope(Clause::Where, |this| {
+                this.add_source(this.source_of_table(&table));
+                this.perhaps(|this| this.condition(condition, "`WHERE`"));
+            });
+        }
+        self.write(&Write::of(table.id, Event::Insert, Reach::Perhaps), range);
     }
 }

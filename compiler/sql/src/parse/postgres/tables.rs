@@ -176,6 +176,7 @@ impl Lowerer {
             is_deferrable: deferrability(node) == Some(true),
             is_not_valid: node.has(K::NOT_VALID) || node.has(K::NOT_ENFORCED),
             is_no_inherit: node.has(K::NO_INHERIT),
+            is_inline: column.is_some(),
             resolves_conflicts: false,
             range: self.range(node),
         })

@@ -162,6 +162,7 @@ impl Parser<'_> {
             ConstraintKind::ForeignKey(self.references(vec![column.clone()])?)
         };
         let mut constraint = self.finish_constraint(start, name, kind);
+        constraint.is_inline = true;
         if let ConstraintKind::PrimaryKey(key) = &mut constraint.kind {
             key.is_autoincrement = self.eat("autoincrement");
             constraint.range = self.range_from(start);
@@ -198,6 +199,7 @@ impl Parser<'_> {
             is_deferrable,
             is_not_valid: false,
             is_no_inherit: false,
+            is_inline: false,
             resolves_conflicts,
             range: self.range_from(start),
         }

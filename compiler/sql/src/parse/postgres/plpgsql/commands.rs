@@ -50,7 +50,7 @@ impl Reader<'_> {
             return self.loop_command(label);
         }
         if self.is_at("perform") {
-            return Ok(CommandKind::Perform(self.perform()?));
+            return Ok(CommandKind::Perform(Box::new(self.perform()?)));
         }
 
         let keyword = self.peek().map(|token| token.text.to_ascii_lowercase());

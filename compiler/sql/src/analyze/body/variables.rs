@@ -1,0 +1,233 @@
+//! The parameters and variables of the code at hand.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::analyze::analyzer::{Analyzer, Reach, UNTYPED};
+use crate::analyze::expr::{Shape, Value};
+use crate::analyze::finding::Mistake;
+use crate::ast::{Body, Conflict, Ident, Range};
+use crate::catalog::{Id, Object, Routine, Type};
+
+/// One run of a routine, a `DO` block or a prepared statement.
+pub(in crate::analyze) struct Activation {
+    /// Innermost last.
+    pub(super) variables: Vec<Variable>,
+    /// The types of `$1`, `$2`, ….
+    pub(super) parameters: Vec<Type>,
+    pub(super) conflict: Conflict,
+    pub(super) routine: Option<Rc<Routine>>,
+    pub(super) body: Option<Arc<Body>>,
+    /// The strings that the call passes, from which dynamic SQL may be put together.
+    pub(super) arguments: Vec<Rc<str>>,
+    /// The table whose trigger this is, and the names after the trigger's `REFERENCING`.
+    pub(super) transition: Option<(Id, Vec<Rc<str>>)>,
+    /// The blocks and loops around the command at hand, each with its label and whether it loops.
+    pub(super) enclosing: Vec<(Option<Rc<str>>, bool)>,
+    /// Only what PostgreSQL checks when it compiles the code is checked.
+    pub(super) is_compiling: bool,
+    /// The code has asked what the schema has, so its branches may be meant for other schemas.
+    pub(super) has_inspected: bool,
+    /// The expression at hand is a condition, or goes into a variable that one may test.
+    pub(super) is_probing: bool,
+    /// How sure it is that the command at hand is reached, past the `RETURN`s and the `EXIT`s so far.
+    pub(super) past_returns: Reach,
+    pub(super) past_exits: Reach,
+}
+
+#[derive(Clone)]
+pub(in crate::analyze) struct Variable {
+    pub(super) name: Rc<str>,
+    /// The label of its block, or the name of its routine.
+    pub(super) qualifier: Option<Rc<str>>,
+    pub(super) ty: Type,
+    /// The type of the row that a `record` holds, or that a cursor gives, once that is known.
+    pub(super) held: Option<Type>,
+    pub(super) is_constant: bool,
+    /// It tells which table or event a trigger has fired for, with its value if that is known.
+    pub(super) firing: Option<Option<Rc<str>>>,
+}
+
+/// A variable that a dotted name starts with.
+pub(in crate::analyze) struct Found {
+    pub(super) index: usize,
+    /// How many parts of the name it takes. The others are fields.
+    pub(super) parts: usize,
+}
+
+impl Variable {
+    pub(super) fn new(name: &str, ty: Type) -> Variable {
+        Variable {
+            name: name.into(),
+            qualifier: None,
+            ty,
+            held: None,
+            is_constant: false,
+            firing: None,
+        }
+    }
+
+    /// The type of its value.
+    fn current_type(&self) -> Type {
+        match &self.held {
+            Some(held) if self.ty.is_record() => held.clone(),
+            _ => self.ty.clone(),
+        }
+    }
+}
+
+impl Activation {
+    /// One with numbered parameters and nothing else.
+    pub fn of_prepared(parameters: &[Type]) -> Activation {
+        Activation {
+            variables: Vec::new(),
+            parameters: parameters.to_vec(),
+            conflict: Conflict::UseColumn,
+            routine: None,
+            body: None,
+            arguments: Vec::new(),
+            transition: None,
+            enclosing: Vec::new(),
+            is_compiling: false,
+            has_inspected: false,
+            is_probing: false,
+            past_returns: Reach::Surely,
+            past_exits: Reach::Surely,
+        }
+    }
+}
+
+impl Analyzer<'_> {
+    /// The code at hand. Commands are followed only inside one.
+    pub(super) fn frame(&mut self) -> &mut Activation {
+        self.activation.as_mut().expect("an activation")
+    }
+
+    pub(super) fn variable(&self, found: &Found) -> &Variable {
+        &self.variables()[found.index]
+    }
+
+    fn variables(&self) -> &[Variable] {
+        self.activation
+            .as_ref()
+            .map_or(&[], |frame| &frame.variables)
+    }
+
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables().iter().map(|variable| &*variable.name)
+    }
+
+    /// What a name means that is both a column and a variable.
+    pub fn name_conflict(&self) -> Conflict {
+        match self.activation.as_ref().map(|frame| frame.conflict) {
+            Some(Conflict::Error) if self.db.uncertainty.may_resolve_conflicts => {
+                Conflict::UseVariable
+            }
+            conflict => conflict.unwrap_or(Conflict::UseColumn),
+        }
+    }
+
+    pub fn find_variable(&self, parts: &[Ident]) -> Option<Found> {
+        let (first, rest) = parts.split_first()?;
+        for (index, variable) in self.variables().iter().enumerate().rev() {
+            let may_have_fields = variable.ty.is_unknown() || self.is_row_like(&variable.ty);
+            if *variable.name == *first.name && (rest.is_empty() || may_have_fields) {
+                return Some(Found { index, parts: 1 });
+            }
+            if variable.qualifier.as_deref() == Some(&first.name)
+                && rest
+                    .first()
+                    .is_some_and(|name| *variable.name == *name.name)
+            {
+                return Some(Found { index, parts: 2 });
+            }
+        }
+        None
+    }
+
+    /// Whether a variable surely has the field that follows it in a name, if any does.
+    pub fn has_fields(&self, found: &Found, parts: &[Ident]) -> bool {
+        let Some(name) = parts.get(found.parts) else {
+            return true;
+        };
+        let fields = self.db.fields(&self.variable(found).current_type());
+        fields.is_some_and(|fields| fields.iter().any(|field| *field.name == *name.name))
+    }
+
+    pub fn variable_value(&mut self, found: &Found, parts: &[Ident], range: &Range) -> Value {
+        let variable = self.variable(found);
+        let mut value = Value {
+            shape: variable_shape(),
+            ..Value::new(variable.current_type(), range)
+        };
+        if variable.firing.is_some() {
+            self.note_probe();
+        }
+        if value.ty.is_unknown() {
+            self.skip(UNTYPED);
+        }
+        for name in &parts[found.parts..] {
+            value = self.field(&value, name, range);
+        }
+        value
+    }
+
+    /// `$1`. Outside any routine it is one that a client binds.
+    pub fn parameter(&mut self, number: Option<usize>, range: &Range) -> Value {
+        let (Some(number), Some(frame)) = (number, &self.activation) else {
+            return Value::unknown(range);
+        };
+        let declared = number
+            .checked_sub(1)
+            .and_then(|index| frame.parameters.get(index));
+        let ty = declared.cloned().unwrap_or(Type::Unknown);
+        if declared.is_none() && number > 0 && frame.body.is_some() {
+            self.fail(
+                Mistake::UnknownObject,
+                range,
+                format!("there is no parameter `${number}`"),
+            );
+        }
+        Value {
+            shape: variable_shape(),
+            ..Value::new(ty, range)
+        }
+    }
+
+    /// The type of `variable%TYPE`, if the name starts with a variable.
+    pub fn declared_type(&self, parts: &[Ident]) -> Option<Type> {
+        let found = self.find_variable(parts)?;
+        Some(match parts.len() == found.parts {
+            true => self.variable(&found).ty.clone(),
+            false => Type::Unknown,
+        })
+    }
+
+    /// The table whose rows a trigger has under this name, by `REFERENCING`.
+    pub fn transition_table(&self, name: &str) -> Option<Rc<Object>> {
+        let (table, names) = self.activation.as_ref()?.transition.as_ref()?;
+        let is_named = names.iter().any(|own| **own == *name);
+        self.object(*table).filter(|_| is_named)
+    }
+
+    /// Notes that the code at hand has asked what the schema has.
+    pub fn note_inspection(&mut self) {
+        if let Some(frame) = &mut self.activation {
+            frame.has_inspected = true;
+        }
+    }
+
+    /// Notes a use of something from which a trigger could tell which table it serves.
+    pub fn note_probe(&mut self) {
+        if let Some(frame) = &mut self.activation
+            && frame.transition.is_some()
+        {
+            frame.has_inspected |= frame.is_probing;
+        }
+    }
+}
+
+/// One variable can go by several names, so all have the same shape.
+fn variable_shape() -> Shape {
+    Shape::of("variable")
+}

@@ -1,0 +1,205 @@
+//! What an item of `FROM` offers to the expressions of its query.
+
+use std::rc::Rc;
+
+use super::Outputs;
+use crate::analyze::analyzer::Analyzer;
+use crate::analyze::expr::Shape;
+use crate::builtins;
+use crate::catalog::{Class, Field, Generation, Object, RelationKind, Type};
+
+#[derive(Clone)]
+pub(in crate::analyze) struct Source {
+    /// What qualifies its columns.
+    pub alias: Option<Rc<str>>,
+    /// What messages call it. Empty for the columns that a join merges.
+    pub title: Rc<str>,
+    pub columns: Vec<SourceColumn>,
+    /// The table or view, if it is one of the catalog.
+    pub table: Option<Rc<Object>>,
+    /// These are all the columns, in their order.
+    pub is_exact: bool,
+    /// It may have columns of any other name.
+    pub is_open: bool,
+    /// The type of a whole row, if that is not just a record of the columns.
+    pub ty: Option<Type>,
+    /// Only a qualified name reaches its columns.
+    pub needs_qualifier: bool,
+    /// It has the engine's hidden columns, such as `ctid` or `rowid`.
+    pub has_system_columns: bool,
+}
+
+#[derive(Clone)]
+pub(in crate::analyze) struct SourceColumn {
+    pub name: Rc<str>,
+    pub ty: Type,
+    /// Set when the source joins a scope, unless a join has merged the column with another.
+    pub shape: Option<Shape>,
+    pub object: Option<Rc<Object>>,
+    /// It may not exist.
+    pub is_doubtful: bool,
+    /// `*` leaves it out.
+    pub is_hidden: bool,
+    /// A join has merged it with another, so only a qualified name reaches it.
+    pub is_merged: bool,
+}
+
+impl SourceColumn {
+    pub fn new(name: Rc<str>, ty: Type) -> SourceColumn {
+        SourceColumn {
+            name,
+            ty,
+            shape: None,
+            object: None,
+            is_doubtful: false,
+            is_hidden: false,
+            is_merged: false,
+        }
+    }
+}
+
+impl Source {
+    pub fn new(name: Option<&str>, columns: Vec<SourceColumn>) -> Source {
+        Source {
+            alias: name.map(Rc::from),
+            title: name.unwrap_or("(SELECT …)").into(),
+            columns,
+            table: None,
+            is_exact: true,
+            is_open: false,
+            ty: None,
+            needs_qualifier: false,
+            has_system_columns: false,
+        }
+    }
+
+    /// A source of which nothing is known.
+    pub fn unknown(name: Option<&str>) -> Source {
+        Source {
+            is_exact: false,
+            is_open: true,
+            ty: Some(Type::Unknown),
+            ..Source::new(name, Vec::new())
+        }
+    }
+
+    pub fn of_outputs(name: Option<&str>, outputs: Outputs) -> Source {
+        let mut source = Source::new(name, Vec::new());
+        source.is_exact = outputs.is_exact;
+        source.is_open = !outputs.is_exact;
+        for output in outputs.columns {
+            source.is_open |= output.name.is_none();
+            let name = output.name.unwrap_or_default();
+            source.columns.push(SourceColumn {
+                is_doubtful: !outputs.is_exact,
+                ..SourceColumn::new(name, output.value.ty.settled())
+            });
+        }
+        source
+    }
+
+    pub fn of_fields(name: &str, fields: &[Field]) -> Source {
+        let columns = fields
+            .iter()
+            .map(|field| SourceColumn::new(field.name.clone(), field.ty.clone()));
+        Source::new(Some(name), columns.collect())
+    }
+
+    /// The same source under another name.
+    pub fn named(mut self, alias: &str) -> Source {
+        self.alias = Some(alias.into());
+        self
+    }
+
+    /// The same source under another name, without which its columns cannot be reached.
+    pub fn qualified_as(self, alias: &str) -> Source {
+        Source {
+            needs_qualifier: true,
+            ..self.named(alias)
+        }
+    }
+
+    pub fn row_type(&self) -> Type {
+        if let Some(ty) = &self.ty {
+            return ty.clone();
+        }
+        if self.is_open {
+            return Type::RECORD;
+        }
+        let fields = self.columns.iter().map(|column| Field {
+            name: column.name.clone(),
+            ty: column.ty.clone(),
+        });
+        Type::Record(fields.collect())
+    }
+}
+
+impl Analyzer<'_> {
+    pub fn source_of_table(&self, table: &Rc<Object>) -> Source {
+        let mut columns = Vec::new();
+        if table.relation_kind() == Some(RelationKind::Sequence) {
+            let state = [
+                ("last_value", Type::BIGINT),
+                ("log_cnt", Type::BIGINT),
+                ("is_called", Type::BOOLEAN),
+            ];
+            columns.extend(state.map(|(name, ty)| SourceColumn::new(name.into(), ty)));
+        }
+        for column in self.catalog().members(table.id, Class::Column) {
+            columns.push(SourceColumn {
+                object: Some(column.clone()),
+                is_hidden: column
+                    .as_column()
+                    .is_some_and(|own| own.generation == Generation::Hidden),
+                is_doubtful: !self.db.is_sure(column),
+                ..SourceColumn::new(column.name.clone(), self.db.column_type(table, column))
+            });
+        }
+        let is_exact = !self.db.may_have_unlisted(table, Class::Column)
+            && columns.iter().all(|column| !column.is_doubtful);
+        let has_system_columns = table.as_relation().is_some_and(|relation| {
+            relation.kind != RelationKind::View && !relation.is_without_rowid
+        });
+        Source {
+            table: Some(table.clone()),
+            is_exact,
+            ty: Some(Type::defined(table.id)),
+            has_system_columns,
+            ..Source::new(Some(&table.name), columns)
+        }
+    }
+
+    pub(super) fn source_of_builtin(&self, relation: &'static builtins::Relation) -> Source {
+        let versions = self.db.versions();
+        let mut source = Source::new(Some(relation.name), Vec::new());
+        for column in &relation.columns {
+            if column.versions.intersects(versions) {
+                let is_doubtful = !column.versions.includes(versions);
+                source.is_exact &= !is_doubtful;
+                source.columns.push(SourceColumn {
+                    is_doubtful,
+                    ..SourceColumn::new(column.name.into(), Type::of_signature(column.ty))
+                });
+            }
+        }
+        source.ty = builtins::ty(relation.name).map(|ty| Type::builtin(ty.name));
+        source.has_system_columns = !relation.is_view;
+        source
+    }
+
+    /// The name and the type of a column that the engine gives every table.
+    pub fn system_column(&self, name: &str) -> Option<(&'static str, Type)> {
+        const POSTGRES: &[(&str, &str)] = &[
+            ("cmax", "cid"),
+            ("cmin", "cid"),
+            ("ctid", "tid"),
+            ("tableoid", "oid"),
+            ("xmax", "xid"),
+            ("xmin", "xid"),
+        ];
+        const SQLITE: &[(&str, &str)] = &[("_rowid_", ""), ("oid", ""), ("rowid", "")];
+        let columns = if self.is_sqlite() { SQLITE } else { POSTGRES };
+        let (name, ty) = columns.iter().find(|(own, _)| *own == name)?;
+        Some((name, Type::builtin(ty)))
+    }
+}

@@ -1,0 +1,299 @@
+//! The objects of one database, with their types and what depends on what.
+//!
+//! Everything that has a name is an [`Object`] with an [`Id`]: a schema, a table, one of its
+//! columns, a value of an enum. Objects refer to each other by id, so a rename changes one name.
+//! Dependencies are edges, as in PostgreSQL's `pg_depend`, so a drop walks a graph.
+//!
+//! The maps are persistent: a clone costs nothing, and shares whatever neither side changes.
+
+mod dependencies;
+mod object;
+mod types;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use imbl::{OrdMap, OrdSet, Vector};
+
+pub use dependencies::{Dependency, Removal};
+pub use object::*;
+pub use types::{Field, Named, Type};
+
+/// Ids grow with time, so they also tell which of two objects is the older.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(u32);
+
+impl Id {
+    /// The parent of schemas, extensions and casts. It is no object itself.
+    pub const DATABASE: Id = Id(0);
+    const LAST: Id = Id(u32::MAX);
+}
+
+#[derive(Clone)]
+pub struct Catalog {
+    /// By id. A dropped object leaves a gap.
+    objects: Vector<Option<Rc<Object>>>,
+    /// The hash of each object's name, its parent, and the object.
+    names: OrdSet<(u64, Id, Id)>,
+    /// Each parent with each of its members.
+    members: OrdSet<(Id, Id)>,
+    /// From what is needed and what needs it, to how.
+    dependents: OrdMap<(Id, Id), Dependency>,
+    /// The same pairs the other way round.
+    needs: OrdSet<(Id, Id)>,
+    /// SQLite's views and triggers.
+    stored: OrdSet<Id>,
+    /// SQLite's foreign keys, by the hash of the name that each leads to.
+    keys: OrdSet<(u64, Id)>,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Catalog {
+            objects: Vector::unit(None),
+            names: OrdSet::new(),
+            members: OrdSet::new(),
+            dependents: OrdMap::new(),
+            needs: OrdSet::new(),
+            stored: OrdSet::new(),
+            keys: OrdSet::new(),
+        }
+    }
+}
+
+impl Catalog {
+    /// The id that the next object will get.
+    pub fn next_id(&self) -> Id {
+        Id(self.objects.len() as u32)
+    }
+
+    pub fn get(&self, id: Id) -> Option<&Rc<Object>> {
+        self.objects.get(id.0 as usize)?.as_ref()
+    }
+
+    /// All objects, oldest first.
+    pub fn objects(&self) -> impl Iterator<Item = &Rc<Object>> {
+        self.objects.iter().flatten()
+    }
+
+    /// The members of one class that a parent has, oldest first. For columns that is their order.
+    pub fn members(&self, parent: Id, class: Class) -> impl Iterator<Item = &Rc<Object>> {
+        self.all_members(parent)
+            .filter(move |member| member.class() == class)
+    }
+
+    pub fn all_members(&self, parent: Id) -> impl Iterator<Item = &Rc<Object>> {
+        self.members
+            .range((parent, Id::DATABASE)..=(parent, Id::LAST))
+            .filter_map(|(_, id)| self.get(*id))
+    }
+
+    pub fn find(&self, parent: Id, class: Class, name: &str) -> Option<&Rc<Object>> {
+        self.overloads(parent, class, name).next()
+    }
+
+    /// All of a parent's members of this name. Only routines, operators and casts can be several.
+    pub fn overloads<'a>(
+        &'a self,
+        parent: Id,
+        class: Class,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Rc<Object>> {
+        let hash = hash_of(class, name);
+        self.names
+            .range((hash, parent, Id::DATABASE)..=(hash, parent, Id::LAST))
+            .filter_map(|(_, _, id)| self.get(*id))
+            .filter(move |object| *object.name == *name)
+    }
+
+    /// The objects of this class and name, whatever their parents.
+    pub fn namesakes<'a>(
+        &'a self,
+        class: Class,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Rc<Object>> {
+        let hash = hash_of(class, name);
+        self.names
+            .range((hash, Id::DATABASE, Id::DATABASE)..=(hash, Id::LAST, Id::LAST))
+            .filter_map(|(_, _, id)| self.get(*id))
+            .filter(move |object| *object.name == *name)
+    }
+
+    /// Adds an object under the next id, whatever its `id` says.
+    pub fn add(&mut self, mut object: Object) -> Rc<Object> {
+        object.id = self.next_id();
+        let object = Rc::new(object);
+        self.file(&object);
+        self.objects.push_back(Some(object.clone()));
+        object
+    }
+
+    /// Changes an object, if it exists. Its name and its parent may change too.
+    pub fn edit(&mut self, id: Id, change: impl FnOnce(&mut Object)) {
+        let Some(old) = self.get(id).cloned() else {
+            return;
+        };
+        let mut new = Object::clone(&old);
+        change(&mut new);
+        if new.name != old.name || new.parent != old.parent || target_of(&new) != target_of(&old) {
+            self.unfile(&old);
+            self.file(&new);
+        }
+        self.objects.set(id.0 as usize, Some(Rc::new(new)));
+    }
+
+    /// Removes one object and its edges. See [`Catalog::removal`] for what must go with it.
+    pub fn remove(&mut self, id: Id) {
+        let Some(object) = self.get(id).cloned() else {
+            return;
+        };
+        self.unfile(&object);
+        self.remove_edges(id);
+        self.objects.set(id.0 as usize, None);
+    }
+
+    fn file(&mut self, object: &Object) {
+        self.names.insert(name_key(object));
+        self.members.insert((object.parent, object.id));
+        if object.stored_sql().is_some() {
+            self.stored.insert(object.id);
+        }
+        if let Some(target) = target_of(object) {
+            self.keys
+                .insert((hash_of(Class::Relation, target), object.id));
+        }
+    }
+
+    fn unfile(&mut self, object: &Object) {
+        self.names.remove(&name_key(object));
+        self.members.remove(&(object.parent, object.id));
+        self.stored.remove(&object.id);
+        if let Some(target) = target_of(object) {
+            self.keys
+                .remove(&(hash_of(Class::Relation, target), object.id));
+        }
+    }
+
+    /// Whether one catalog is a clone of the other, and neither has changed an object since.
+    pub fn is_same_as(&self, other: &Catalog) -> bool {
+        let mut pairs = self.objects().zip(other.objects());
+        self.objects.ptr_eq(&other.objects)
+            || (self.next_id() == other.next_id()
+                && self.names.len() == other.names.len()
+                && pairs.all(|(one, other)| Rc::ptr_eq(one, other)))
+    }
+
+    /// SQLite's views and triggers, oldest first.
+    pub fn stored_objects(&self) -> impl Iterator<Item = &Rc<Object>> {
+        self.stored.iter().filter_map(|id| self.get(*id))
+    }
+
+    /// SQLite's foreign keys that lead to a table of this name.
+    pub fn keys_naming<'a>(&'a self, table: &str) -> impl Iterator<Item = &'a Rc<Object>> {
+        let hash = hash_of(Class::Relation, table);
+        self.keys
+            .range((hash, Id::DATABASE)..=(hash, Id::LAST))
+            .filter_map(|(_, id)| self.get(*id))
+            .filter(move |key| target_of(key) == Some(table))
+    }
+
+    pub fn name_of(&self, id: Id) -> &str {
+        self.get(id).map_or("", |object| &object.name)
+    }
+
+    pub fn relation(&self, id: Id) -> Option<&Relation> {
+        self.get(id)?.as_relation()
+    }
+
+    /// A table's columns, in order.
+    pub fn columns(&self, table: Id) -> impl Iterator<Item = (&Rc<Object>, &Column)> {
+        self.all_members(table)
+            .filter_map(|object| Some((object, object.as_column()?)))
+    }
+
+    pub fn constraints(&self, table: Id) -> impl Iterator<Item = (&Rc<Object>, &Constraint)> {
+        self.all_members(table)
+            .filter_map(|object| Some((object, object.as_constraint()?)))
+    }
+
+    /// A table's indexes, those of its constraints too.
+    pub fn indexes(&self, table: Id) -> impl Iterator<Item = (&Rc<Object>, &Index)> {
+        self.dependents(table)
+            .filter_map(|(object, _)| Some((object, object.as_index()?)))
+            .filter(move |(_, index)| index.table == table)
+    }
+
+    pub fn triggers(&self, table: Id) -> impl Iterator<Item = (&Rc<Object>, &Trigger)> {
+        self.dependents(table)
+            .filter_map(|(object, _)| Some((object, object.as_trigger()?)))
+            .filter(move |(_, trigger)| trigger.table == table)
+    }
+
+    /// The tables that inherit directly from a table, or are its partitions.
+    pub fn children(&self, table: Id) -> impl DoubleEndedIterator<Item = &Rc<Object>> {
+        self.dependents(table)
+            .map(|(object, _)| object)
+            .filter(move |object| object.parents().contains(&table))
+    }
+
+    /// A table and then all that it inherits from.
+    pub fn lineage(&self, table: Id) -> Vec<Id> {
+        closure(table, |id| match self.get(id) {
+            Some(object) => object.parents().to_vec(),
+            None => Vec::new(),
+        })
+    }
+
+    /// A table and then all that inherit from it.
+    pub fn family(&self, table: Id) -> Vec<Id> {
+        closure(table, |id| {
+            self.children(id).map(|child| child.id).collect()
+        })
+    }
+
+    /// How a message calls an object: "column `users.name`".
+    pub fn describe(&self, object: &Object) -> String {
+        let parent = self.get(object.parent);
+        match (object.class(), parent) {
+            (Class::Default, Some(column)) => format!("the default of {}", self.describe(column)),
+            (Class::Column, Some(table)) => format!("column `{}.{}`", table.name, object.name),
+            (Class::Cast, _) => "a cast".to_owned(),
+            _ => format!("{} `{}`", object.noun(), object.name),
+        }
+    }
+}
+
+/// `start`, and then each id that `next` leads to, once.
+fn closure(start: Id, next: impl Fn(Id) -> Vec<Id>) -> Vec<Id> {
+    let mut seen = std::collections::HashSet::from([start]);
+    let mut found = vec![start];
+    let mut done = 0;
+    while let Some(&id) = found.get(done) {
+        for other in next(id) {
+            if seen.insert(other) {
+                found.push(other);
+            }
+        }
+        done += 1;
+    }
+    found
+}
+
+/// The table that one of SQLite's foreign keys leads to.
+fn target_of(object: &Object) -> Option<&str> {
+    match &object.as_foreign_key()?.target {
+        KeyTarget::Named { table, .. } => Some(table),
+        _ => None,
+    }
+}
+
+fn name_key(object: &Object) -> (u64, Id, Id) {
+    let hash = hash_of(object.class(), &object.name);
+    (hash, object.parent, object.id)
+}
+
+fn hash_of(class: Class, name: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (class, name).hash(&mut hasher);
+    hasher.finish()
+}
