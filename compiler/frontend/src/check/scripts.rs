@@ -43,6 +43,10 @@ impl Checker<'_> {
     }
 
     fn check_own_statements(&mut self, db: &mut Database, script: &Script) {
+        if let Some(path) = &script.default_path {
+            db.set_default_path(path);
+            db.session.search_path.clone_from(path);
+        }
         if script.kind == ScriptKind::Bookkeeping {
             return;
         }

@@ -33,6 +33,7 @@ fn of_script(script: &Script) -> Option<u64> {
         span: _,
         revision: _,
         guarded: _,
+        default_path: _,
         members: _,
         is_session_reset: _,
         // A plan that does not fit has become an `Action::Fail`.

@@ -31,6 +31,9 @@ pub struct Script {
     /// reads them here.
     #[serde(skip)]
     pub guarded: Vec<Statement>,
+    /// The `search_path` that it gives the later connections, in a way that the checker cannot see.
+    #[serde(skip)]
+    pub default_path: Option<Vec<String>>,
     /// Other scripts, which run after this one's statements and on its connection.
     pub members: Route,
     /// Each member has the transaction that it would have alone. Otherwise all share this script's.
@@ -97,6 +100,7 @@ impl Script {
             checks: Vec::new(),
             statements,
             record: Vec::new(),
+            default_path: None,
             guarded: Vec::new(),
             members: Route::default(),
             members_commit_alone: false,

@@ -38,6 +38,7 @@ pub struct Database {
 }
 
 /// The facts about the target database that hold for every new connection to it.
+#[derive(Clone)]
 pub struct Settings {
     pub engine: Engine,
     /// The server's major version, if it is known.
@@ -88,6 +89,12 @@ impl Database {
             summaries: Rc::default(),
             settings: Rc::new(settings),
         }
+    }
+
+    /// Gives the later connections another `search_path`.
+    pub fn set_default_path(&mut self, path: &[String]) {
+        Rc::make_mut(&mut self.settings).search_path = path.to_vec();
+        self.touch();
     }
 
     pub fn engine(&self) -> Engine {

@@ -14,6 +14,7 @@ pub fn scripts(directory: &Directory<'_>) -> Vec<Script> {
     // every name that follows.
     let mut server = stand_in(directory, "roles", include_str!("server.sql"));
     server.kind = ScriptKind::Bookkeeping;
+    server.default_path = Some(["$user", "public", "extensions"].map(String::from).into());
 
     let database = stand_in(directory, "database", include_str!("platform.sql"));
     let mut scripts = vec![server, database];
