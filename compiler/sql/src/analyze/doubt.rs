@@ -154,6 +154,23 @@ impl Doubt {
         }
     }
 
+    /// The doubt after a write to one of the engine's own tables, which changes the schema behind
+    /// its back.
+    pub(super) fn of_catalog(table: &str) -> Doubt {
+        let mut doubt = Doubt::default();
+        match table {
+            "pg_enum" => doubt.add_renamed(Class::Label),
+            "pg_constraint" => doubt.add_renamed(Class::Constraint),
+            "pg_trigger" => doubt.add_renamed(Class::Trigger),
+            "pg_depend" | "pg_extension" | "pg_rewrite" => doubt.removes = true,
+            "pg_attribute" | "pg_cast" | "pg_operator" | "pg_proc" | "pg_type"
+            | "sqlite_master" | "sqlite_schema" => doubt.is_opaque = true,
+            // The others are written to for their flags and statistics.
+            _ => {}
+        }
+        doubt
+    }
+
     /// The doubt after a statement that was not followed.
     pub fn of_statement(sql: &str, engine: Engine) -> Doubt {
         let mut words = Vec::new();
@@ -233,7 +250,11 @@ impl Doubt {
         match verb {
             _ if OUTSIDE_WORDS.contains(&noun) => {}
             "create" => match class {
-                Some(Class::Extension) => self.opens = Doubt::unknown_extension().opens,
+                Some(Class::Extension) => {
+                    let unknown = Doubt::unknown_extension();
+                    self.opens.extend(unknown.opens);
+                    self.makes.extend(unknown.makes);
+                }
                 // `CREATE CONSTRAINT TRIGGER`
                 Some(Class::Constraint) => self.add_made(Class::Trigger),
                 Some(class) => self.add_made(class),

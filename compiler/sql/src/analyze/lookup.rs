@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use planc_syntax::diagnostic::closest;
+
 use super::database::Database;
 use super::uncertainty::{MAX_COMPARED_NAMES, looks_generated};
 use crate::ast::Qualified;
@@ -85,7 +87,10 @@ impl Database {
 
     pub(super) fn may_have_schema(&self, name: &str) -> bool {
         let known = || self.names_in(&[Id::DATABASE], Class::Schema);
-        name.starts_with("pg_") || self.uncertainty.may_exist(Class::Schema, name, known)
+        let may_be_another_tools = self.session.is_applications && closest(name, known()).is_none();
+        name.starts_with("pg_")
+            || may_be_another_tools
+            || self.uncertainty.may_exist(Class::Schema, name, known)
     }
 
     /// The object in a schema that a name means. Built-ins are not looked for.
@@ -131,15 +136,12 @@ impl Database {
     fn may_be_built_in(&self, name: &str) -> bool {
         let may_be_the_engines = match self.engine() {
             Engine::Postgres => {
-                name.starts_with("pg_") || (looks_generated(name) && self.has_unnamed_members())
+                name.starts_with("pg_")
+                    || (looks_generated(name) && self.uncertainty.has_generated_names)
             }
             Engine::Sqlite => self.may_be_made_by_sqlite(name),
         };
         may_be_the_engines || TOOL_TABLES.contains(&name)
-    }
-
-    fn has_unnamed_members(&self) -> bool {
-        self.uncertainty.has_generated_names
     }
 
     fn may_be_made_by_sqlite(&self, name: &str) -> bool {

@@ -21,6 +21,8 @@ pub struct Session {
     pub is_path_unknown: bool,
     /// The role that `SET ROLE` or `SET SESSION AUTHORIZATION` chose.
     pub role: Option<String>,
+    /// It stands for the application's, whose database may have schemas that other tools make.
+    pub(super) is_applications: bool,
     /// `check_function_bodies` is surely on.
     pub(super) checks_bodies: bool,
     /// `session_replication_role` may keep triggers from firing.
@@ -69,6 +71,7 @@ impl Session {
             search_path: settings.search_path.clone(),
             is_path_unknown: false,
             role: None,
+            is_applications: false,
             checks_bodies: true,
             may_skip_triggers: false,
             has_legacy_rename: false,

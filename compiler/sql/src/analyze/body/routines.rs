@@ -294,6 +294,7 @@ impl Analyzer<'_> {
     pub fn judge_routines(&mut self) {
         // The application's path is not known, so a name may be in any schema.
         self.db.session.is_path_unknown = true;
+        self.db.session.is_applications = true;
         self.db.touch();
         let start = self.db.clone();
         for object in start.catalog.objects() {

@@ -63,13 +63,8 @@ impl Analyzer<'_> {
         }
         // The table's rows need a type of its name.
         self.claim(schema, Class::Type, &written.last, false);
-        let known = || self.db.names_in(&[schema], Class::Relation);
-        if may_exist
-            && self
-                .db
-                .uncertainty
-                .may_exist(Class::Relation, &written.last.name, known)
-        {
+        let uncertainty = &self.db.uncertainty;
+        if may_exist && (uncertainty.is_opaque() || uncertainty.spells(&written.last.name)) {
             Claim::Contested
         } else {
             Claim::Free

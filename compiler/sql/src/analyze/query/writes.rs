@@ -6,6 +6,7 @@ use super::sources::{Source, SourceColumn};
 use super::{Clause, Outputs};
 use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN};
 use crate::analyze::body::Write;
+use crate::analyze::doubt::Doubt;
 use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
 use crate::ast::{
@@ -86,13 +87,7 @@ impl Analyzer<'_> {
         let source = match self.builtin_source(name) {
             Some(source) => {
                 self.verdict.effects.changes_state = true;
-                // To write to a catalog is to change the schema behind the engine's back.
-                if !matches!(
-                    &*source.title,
-                    "pg_settings" | "sqlite_sequence" | "sqlite_stat1"
-                ) {
-                    self.doubt(&crate::analyze::doubt::Doubt::opaque());
-                }
+                self.doubt(&Doubt::of_catalog(&source.title));
                 source
             }
             None => match self.relation(name) {
