@@ -26,6 +26,8 @@ pub(super) const UNTYPED: Gap = "it uses a value whose type the checker cannot t
 pub(super) const GUARDED: Gap = "it has a branch that is meant for another schema than this one";
 pub(super) const UNREAD: Gap = "the checker does not follow this form of statement";
 
+const MISTAKEN: Gap = "it has a mistake, which keeps the rest from being checked";
+
 /// What the analyser found out about one statement.
 #[derive(Default)]
 pub struct Verdict {
@@ -45,6 +47,19 @@ pub struct Verdict {
     pub effects: Effects,
     /// The statement may change the catalog for other sessions too.
     pub changes_schema: bool,
+}
+
+impl Verdict {
+    /// A name that is reported leaves those after it unresolved. Then the mistake is the gap's reason.
+    pub(super) fn attribute_gap(&mut self) {
+        let has_error = self
+            .findings
+            .iter()
+            .any(|finding| finding.diagnostic.is_error() && !finding.is_latent);
+        if has_error && matches!(self.gap, Some(UNCERTAIN | UNTYPED)) {
+            self.gap = Some(MISTAKEN);
+        }
+    }
 }
 
 /// A name, and the object that it means at that point.

@@ -207,6 +207,9 @@ impl Analyzer<'_> {
             self.note_event(object, Change::Dropped, self.span(range));
         }
         for object in &removal.objects {
+            self.doubt_counterparts(object);
+        }
+        for object in &removal.objects {
             let is_spared =
                 !ids.contains(&object.id) && spared.iter().any(|other| other.id == object.id);
             if is_spared {
@@ -214,6 +217,31 @@ impl Analyzer<'_> {
             } else {
                 self.remove(object.id);
             }
+        }
+    }
+
+    /// An index or a constraint of a partitioned table takes with it those of the partitions that it
+    /// has taken for its own, and it is not known which those are.
+    fn doubt_counterparts(&mut self, dropped: &Object) {
+        let table = match &dropped.definition {
+            Definition::Index(index) => index.table,
+            Definition::Constraint(_) => dropped.parent,
+            _ => return,
+        };
+        let catalog = self.catalog();
+        if !catalog
+            .get(table)
+            .is_some_and(|table| table.is_partitioned())
+        {
+            return;
+        }
+        let mut counterparts = Vec::new();
+        for partition in catalog.family(table).split_off(1) {
+            counterparts.extend(catalog.indexes(partition).map(|(index, _)| index.id));
+            counterparts.extend(catalog.constraints(partition).map(|(own, _)| own.id));
+        }
+        for id in counterparts {
+            self.mark_doubtful(id);
         }
     }
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::catalog::Class;
-use crate::text::{Engine, Ident, Kind, tokens};
+use crate::text::{Engine, Ident, Kind, MAX_NAME_BYTES, tokens};
 
 /// Words that show a string to be SQL, though not DDL.
 const OTHER_VERBS: &[&str] = &[
@@ -198,9 +198,11 @@ impl Doubt {
         doubt.removes = has("drop") && (has("cascade") || has("owned"));
         doubt.words.extend(words);
         // A value of an enum is a string.
-        doubt
-            .words
-            .extend(strings.into_iter().filter(is_name_sized));
+        doubt.words.extend(
+            strings
+                .into_iter()
+                .filter(|text| text.len() <= MAX_NAME_BYTES),
+        );
         doubt
     }
 
@@ -230,6 +232,14 @@ impl Doubt {
             doubt.is_opaque = true;
         }
         doubt
+    }
+
+    /// The doubt after procedural code that was not followed, and that holds all of its SQL itself.
+    pub(super) fn of_code(code: &str) -> Doubt {
+        Doubt {
+            is_opaque: false,
+            ..Doubt::of_strings(&[code])
+        }
     }
 
     /// A word may end up in SQL with quotes or without, so both spellings count.
@@ -336,10 +346,6 @@ fn class_of_word(word: &str) -> Option<Class> {
     }
     let (_, class) = CLASS_WORDS.iter().find(|(own, _)| *own == word)?;
     Some(*class)
-}
-
-fn is_name_sized(text: &String) -> bool {
-    text.len() <= crate::text::MAX_NAME_BYTES
 }
 
 fn words_in<S: AsRef<str>>(strings: &[S]) -> impl Iterator<Item = &str> {

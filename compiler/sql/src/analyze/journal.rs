@@ -108,7 +108,10 @@ impl Journal {
         if finding.is_excusable {
             return None;
         }
-        if finding.diagnostic.code == Code::BrokenRoutine {
+        if matches!(
+            finding.diagnostic.code,
+            Code::BrokenRoutine | Code::DanglingKey
+        ) {
             return Some(finding.diagnostic.related(reason.span, reason.cause));
         }
         // The reason becomes the message, and the old message becomes the label.

@@ -50,6 +50,8 @@ pub struct Session {
     pub(super) passing_tables: Vec<Id>,
     /// The path to go back to at the end of the transaction, after a `SET LOCAL`.
     pub(super) lasting_path: Option<Vec<String>>,
+    /// The same for the role.
+    pub(super) lasting_role: Option<Option<String>>,
     /// Each setting that is no longer as a new connection has it, and the statement that set it.
     pub changed: Vec<(String, Span)>,
     /// A `PRAGMA foreign_keys = off` that did nothing, because a transaction was open.
@@ -85,6 +87,7 @@ impl Session {
             first_new_object: Id::default(),
             passing_tables: Vec::new(),
             lasting_path: None,
+            lasting_role: None,
             changed: Vec::new(),
             idle_pragma: None,
         }
@@ -178,6 +181,10 @@ impl Database {
         self.session.first_new_object = self.catalog.next_id();
         if let Some(path) = self.session.lasting_path.take() {
             self.session.search_path = path;
+            self.touch();
+        }
+        if let Some(role) = self.session.lasting_role.take() {
+            self.session.role = role;
             self.touch();
         }
         let passing = std::mem::take(&mut self.session.passing_tables);

@@ -31,7 +31,15 @@ impl Analyzer<'_> {
         let is_on = values.is_none_or(|values| values.iter().all(|value| means_on(value)));
         let session = &mut self.db.session;
         match name {
-            "role" => session.role = values.and_then(<[String]>::last).cloned(),
+            "role" => {
+                let role = values.and_then(<[String]>::last).cloned();
+                let old = std::mem::replace(&mut session.role, role);
+                if is_local {
+                    session.lasting_role.get_or_insert(old);
+                } else {
+                    session.lasting_role = None;
+                }
+            }
             "check_function_bodies" => session.checks_bodies = is_on && !is_local,
             "session_replication_role" => session.may_skip_triggers = true,
             "search_path" | "all" => self.set_path(values, is_local),

@@ -44,14 +44,17 @@ pub fn judge_stored_code(db: &Database, origin: Span) -> Verdict {
 fn follow(db: &mut Database, statement: &Statement, parser: &Parser<'_>, reach: Reach) -> Verdict {
     let parsed = parser.parse(statement, db.engine());
     if let Parsed::TooLarge { is_insert: true } = *parsed {
-        let mut verdict = Verdict::default();
-        verdict.gap = Some(TOO_LARGE);
+        let mut verdict = Verdict {
+            gap: Some(TOO_LARGE),
+            ..Verdict::default()
+        };
         verdict.effects.is_partial = true;
         return verdict;
     }
     let mut analyzer = Analyzer::new(db, Rc::new(statement.sql.clone()));
     analyzer.reach = reach;
     analyzer.parsed(&parsed);
+    analyzer.verdict.attribute_gap();
     analyzer.verdict
 }
 
@@ -184,7 +187,14 @@ impl Analyzer<'_> {
     }
 
     fn prepare(&mut self, name: &Ident, parameters: &[TypeName], statement: &ast::Statement) {
-        let types: Vec<Type> = parameters.iter().map(|ty| self.resolve_type(ty)).collect();
+        let mut types = Vec::new();
+        for written in parameters {
+            types.push(match self.resolve_type(written) {
+                // `unknown` leaves the type to the parameter's uses.
+                Type::Untyped => Type::Unknown,
+                ty => ty,
+            });
+        }
         let outer = self.activation.replace(Activation::of_prepared(&types));
         let before = self.db.clone();
         self.unevaluated(|this| this.statement(statement));

@@ -208,7 +208,8 @@ impl Database {
     /// Whether it may have a member of this name, though the catalog does not list one.
     pub(super) fn may_have_member(&self, parent: &Object, class: Class, name: &str) -> bool {
         let uncertainty = &self.uncertainty;
-        if self.may_have_any(parent, class) {
+        let is_view_rule = class == Class::Rule && name == "_RETURN";
+        if is_view_rule || self.may_have_any(parent, class) {
             return true;
         }
         if uncertainty.is_spelt_since(parent)

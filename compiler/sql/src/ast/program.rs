@@ -128,7 +128,7 @@ pub enum RowSource {
     Static(Box<Statement>),
     /// `EXECUTE text USING arguments`
     Dynamic {
-        text: Expr,
+        text: Box<Expr>,
         arguments: Vec<Expr>,
         /// The statements in `text`, if it is one string literal of well-formed SQL. Their ranges
         /// lie inside the literal.

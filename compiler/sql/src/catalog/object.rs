@@ -90,8 +90,8 @@ pub struct Relation {
     pub partitioning: Option<Partitioning>,
     /// The composite type of a typed table.
     pub of_type: Option<Id>,
-    /// It may have constraints and indexes that the catalog does not list, from a `LIKE` or from a
-    /// table that was its parent.
+    /// It may have constraints and indexes that the catalog does not list, from a `LIKE`, from a
+    /// table that was its parent, or from a constraint trigger.
     pub has_copied_members: bool,
     pub has_row_security: bool,
     /// Row security binds the table's owner too.
@@ -376,6 +376,11 @@ impl Object {
 
     pub fn relation_kind(&self) -> Option<RelationKind> {
         Some(self.as_relation()?.kind)
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        self.as_relation()
+            .is_some_and(|table| table.partitioning.is_some())
     }
 
     /// The tables that a table inherits from.

@@ -123,7 +123,7 @@ impl Analyzer<'_> {
             CommandKind::Unread => {
                 self.skip(UNREAD);
                 if !self.frame().is_compiling {
-                    self.doubt(&Doubt::of_strings(&[&self.sql[range.clone()], "select"]));
+                    self.doubt(&Doubt::of_code(&self.sql[range.clone()]));
                 }
                 return Flow::Unknown;
             }

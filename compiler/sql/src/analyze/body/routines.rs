@@ -122,7 +122,7 @@ impl Analyzer<'_> {
             }
         }
         if self.verdict.findings.len() > known || matches!(body.code, Code::Malformed { .. }) {
-            return self.doubt(&Doubt::of_strings(&[&self.sql[body.range.clone()]]));
+            return self.doubt(&Doubt::of_code(&self.sql[body.range.clone()]));
         }
         self.within(Activation::of_block(body), |this| this.body(body));
     }

@@ -8,7 +8,7 @@ use planc_syntax::diagnostic::Code;
 use planc_syntax::source::{Span, Spanned};
 use planc_syntax::text::MappedText;
 
-use crate::analyze::analyzer::{Analyzer, Gap, Reach, Verdict};
+use crate::analyze::analyzer::{Analyzer, GUARDED, Gap, Reach, Verdict};
 use crate::analyze::doubt::Doubt;
 use crate::analyze::finding::Finding;
 use crate::analyze::query::Outputs;
@@ -20,6 +20,8 @@ use crate::effects::Effects;
 const MAX_RUNS: usize = 2000;
 const MAX_DEPTH: usize = 40;
 const TOO_MANY: Gap = "it runs more routines and triggers than the checker follows";
+
+const DOUBTFUL: Gap = "it has a mistake, or unseen code may have replaced it";
 
 /// One run of a routine, a trigger, or one of SQLite's views.
 pub(in crate::analyze) struct Run<'r> {
@@ -122,6 +124,9 @@ impl Analyzer<'_> {
         follow: impl FnOnce(&mut Self) -> Option<Outputs>,
     ) -> Summary {
         let (outputs, mut inner) = self.apart(run.sql, |this| this.with_reach(reach, follow));
+        if !self.db.is_sure(run.subject) && inner.gap == Some(GUARDED) {
+            inner.gap = Some(DOUBTFUL);
+        }
         for finding in &mut inner.findings {
             if finding.diagnostic.is_error() && finding.diagnostic.code != Code::BrokenRoutine {
                 self.blame(run, finding);

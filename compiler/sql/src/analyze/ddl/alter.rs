@@ -26,6 +26,7 @@ enum Pass {
     Drop,
     Retype,
     Add,
+    NotNull,
     Rest,
 }
 
@@ -39,6 +40,7 @@ fn pass_of(action: &Action) -> Pass {
         ) => Pass::Drop,
         Action::AlterColumn(_, SetType { .. }) => Pass::Retype,
         Action::AddColumn { .. } | Action::AddConstraint(_) => Pass::Add,
+        Action::AlterColumn(_, SetNotNull) => Pass::NotNull,
         _ => Pass::Rest,
     }
 }
@@ -143,7 +145,13 @@ impl Analyzer<'_> {
             }
         }
         let mut is_followed = true;
-        for pass in [Pass::Drop, Pass::Retype, Pass::Add, Pass::Rest] {
+        for pass in [
+            Pass::Drop,
+            Pass::Retype,
+            Pass::Add,
+            Pass::NotNull,
+            Pass::Rest,
+        ] {
             if pass == Pass::Rest {
                 self.add_constraints(
                     table.id,

@@ -31,7 +31,7 @@ pub(super) fn serial_type(written: &TypeName) -> Option<Type> {
 
 impl Analyzer<'_> {
     /// A column with its type, and without its default and its constraints.
-    fn column_from(&mut self, definition: &ColumnDefinition) -> Column {
+    fn column_from(&mut self, table: &Object, definition: &ColumnDefinition) -> Column {
         let name = &definition.name;
         let Some(written) = &definition.ty else {
             return Column::of_type(Type::Unknown);
@@ -43,7 +43,7 @@ impl Analyzer<'_> {
         };
         if !self.is_sqlite() {
             self.check_column_type(&name.name, &ty, &written.range);
-            self.check_column_name(name);
+            self.check_column_name(table, name);
             if let Some(collation) = &definition.collation {
                 self.check_collatable(&ty, &collation.range());
             }
@@ -71,8 +71,12 @@ impl Analyzer<'_> {
         }
     }
 
-    pub(super) fn check_column_name(&mut self, name: &Ident) {
-        if self.system_column(&name.name).is_some() && !self.is_sqlite() {
+    pub(super) fn check_column_name(&mut self, table: &Object, name: &Ident) {
+        let has_hidden_columns = !matches!(
+            table.relation_kind(),
+            Some(RelationKind::Composite | RelationKind::View)
+        );
+        if has_hidden_columns && self.system_column(&name.name).is_some() && !self.is_sqlite() {
             let message = format!("every table has a hidden column `{}` already", name.name);
             self.fail(Mistake::DuplicateColumn, &name.range, message);
         }
@@ -94,7 +98,7 @@ impl Analyzer<'_> {
             }
             return Some(column.id);
         }
-        let column = self.column_from(definition);
+        let column = self.column_from(table, definition);
         self.merge_column(table, name, column, declared)
     }
 
@@ -158,7 +162,7 @@ impl Analyzer<'_> {
         if claim == Claim::Taken {
             return false;
         }
-        let mut column = self.column_from(definition);
+        let mut column = self.column_from(table, definition);
         let old_type = old
             .as_ref()
             .and_then(|old| old.as_column())
@@ -233,9 +237,7 @@ impl Analyzer<'_> {
         };
         self.check_own_column(table, &column, "dropped", &name.range);
         self.check_not_in_partition_key(table, &column, "dropped", &name.range);
-        let is_partitioned = table
-            .as_relation()
-            .is_some_and(|table| table.partitioning.is_some());
+        let is_partitioned = table.is_partitioned();
         self.spares_children(
             table,
             is_only && is_partitioned,
@@ -292,7 +294,7 @@ impl Analyzer<'_> {
         self.depend(id, column, Dependency::Automatic);
     }
 
-    fn not_null_constraint(&self, column: Id) -> Option<Id> {
+    pub(super) fn not_null_constraint(&self, column: Id) -> Option<Id> {
         let mut dependents = self.catalog().dependents(column);
         let is_not_null = |object: &Object| {
             object

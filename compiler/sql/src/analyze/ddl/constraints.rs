@@ -34,16 +34,19 @@ impl Analyzer<'_> {
             Written::Unique(_) | Written::Exclude(_) | Written::UsingIndex { .. } => 2,
             Written::ForeignKey(_) => 3,
         });
+        let first = self.catalog().next_id();
         for (index, constraint) in constraints.iter().enumerate() {
             let Some(table) = self.object(table) else {
                 return;
             };
-            let known = self.catalog().next_id();
             self.add_constraint(&table, constraint, is_only);
             // PostgreSQL may fold a key into an earlier one on the same columns, name and all.
             let mut earlier = constraints[..index].iter();
-            if earlier.any(|other| has_same_key(other, constraint)) {
-                self.doubt_keys_since(&table, known);
+            let may_be_folded = earlier.any(|other| has_same_key(other, constraint));
+            // With `ONLY`, a partitioned table's key counts once each partition has attached one.
+            let is_pending = is_only && table.is_partitioned();
+            if may_be_folded || is_pending {
+                self.doubt_keys_since(&table, first);
             }
         }
     }
@@ -70,6 +73,9 @@ impl Analyzer<'_> {
                     && !written.resolves_conflicts
                 {
                     self.set_not_null(table, column.id, written.name.as_ref(), &written.range);
+                    if written.is_no_inherit {
+                        self.mark_doubtful(column.id);
+                    }
                 }
             }
             Written::NotNull(None) => {}
@@ -165,11 +171,7 @@ impl Analyzer<'_> {
                 this.condition(condition, "`CHECK`")
             })
         });
-        if written.is_no_inherit
-            && table
-                .as_relation()
-                .is_some_and(|table| table.partitioning.is_some())
-        {
+        if written.is_no_inherit && table.is_partitioned() {
             self.refuse(
                 &written.range,
                 "a constraint of a partitioned table cannot be `NO INHERIT`",
@@ -384,6 +386,7 @@ impl Analyzer<'_> {
         if matches!(found, Lookup::Uncertain) {
             // It may be one whose generated name the catalog has wrong.
             self.doubt_generated_constraints(table);
+            self.forget_unnamed_not_nulls(table);
             if may_be_missing {
                 return;
             }
@@ -408,6 +411,24 @@ impl Analyzer<'_> {
         let generated = constraints.filter(|own| own.name.ends_with(|c: char| c.is_ascii_digit()));
         for id in generated.map(|own| own.id).collect::<Vec<_>>() {
             self.mark_doubtful(id);
+        }
+    }
+
+    /// On PostgreSQL 18 an inherited `NOT NULL` is a constraint too, which the catalog does not list.
+    fn forget_unnamed_not_nulls(&mut self, table: &Object) {
+        if self.db.is_before(18) {
+            return;
+        }
+        let columns: Vec<Id> = self
+            .catalog()
+            .columns(table.id)
+            .filter(|(object, column)| {
+                column.is_not_null && self.not_null_constraint(object.id).is_none()
+            })
+            .map(|(object, _)| object.id)
+            .collect();
+        for column in columns {
+            self.mark_doubtful(column);
         }
     }
 

@@ -75,6 +75,10 @@ impl Analyzer<'_> {
             })
         });
         self.scopes = outer;
+        // A `CASCADE` takes a whole domain along with what its default uses.
+        if object.as_type().is_some() && !usage.effects.objects.is_empty() {
+            self.mark_doubtful(holder);
+        }
         self.drop_default(holder);
         if !matches!(expr.kind, ExprKind::Literal(crate::ast::Literal::Null)) {
             // `NULL::text` may be kept or not.
@@ -278,12 +282,11 @@ impl Analyzer<'_> {
         let Some(definition) = column.as_column() else {
             return;
         };
-        if let Some(problem) = self.obstacle_to(change, column, definition) {
-            if self.db.has_sure_properties(column)
-                && !table.as_relation().is_some_and(Relation::is_partition)
-            {
-                return self.refuse(range, format!("`{}` {problem}", column.name));
-            }
+        if let Some(problem) = self.obstacle_to(change, table, column, definition)
+            && self.db.has_sure_properties(column)
+            && !table.as_relation().is_some_and(Relation::is_partition)
+        {
+            return self.refuse(range, format!("`{}` {problem}", column.name));
         }
         let heirs = match is_only {
             true => Vec::new(),
@@ -363,6 +366,7 @@ impl Analyzer<'_> {
     fn obstacle_to(
         &self,
         change: &ColumnChange,
+        table: &Object,
         object: &Object,
         column: &crate::catalog::Column,
     ) -> Option<&'static str> {
@@ -372,11 +376,13 @@ impl Analyzer<'_> {
         let has_default = self
             .default_of(object.id)
             .is_some_and(|default| self.db.is_sure(&default));
+        let is_nullable =
+            !column.is_not_null && !self.db.may_have_unlisted(table, Class::Constraint);
         Some(match change {
             SetDefault(_) | DropDefault | AddIdentity(_) if is_identity => "is an identity column",
             SetDefault(_) | DropDefault | AddIdentity(_) if is_computed => "is a generated column",
             AddIdentity(_) if has_default => "has a default, which must be dropped first",
-            AddIdentity(_) if !column.is_not_null => "must be `NOT NULL` first",
+            AddIdentity(_) if is_nullable => "must be `NOT NULL` first",
             SetIdentity(_) | DropIdentity { if_exists: false } if !is_identity => {
                 "is not an identity column"
             }

@@ -130,9 +130,7 @@ impl Analyzer<'_> {
         let mut draft = self.draft(table.parent, name, range, Definition::Index(index));
         draft.is_doubtful = is_name_implicit && self.is_name_unsure(table, name);
         // Each partition gets an index of its own.
-        let is_partitioned = table
-            .as_relation()
-            .is_some_and(|table| table.partitioning.is_some());
+        let is_partitioned = table.is_partitioned();
         self.db.uncertainty.has_generated_names |= draft.is_doubtful || is_partitioned;
         let id = self.create(draft).id;
         let used: Vec<Id> = built.usage.effects.objects.iter().copied().collect();
@@ -208,7 +206,10 @@ impl Analyzer<'_> {
         clause: Clause,
     ) -> (Option<Id>, Type) {
         if let ExprKind::Name(names) = &part.value.kind
-            && let [name] = &names[..]
+            && let [qualifiers @ .., name] = &names[..]
+            && qualifiers
+                .last()
+                .is_none_or(|qualifier| *qualifier.name == *table.name)
         {
             let is_listed = self
                 .catalog()

@@ -315,7 +315,11 @@ impl Analyzer<'_> {
         self.check_same_type(&own, &wanted, range);
         let is_nullable = own.as_column().is_some_and(|own| !own.is_not_null);
         let are_sure = self.db.has_sure_properties(&own) && self.db.has_sure_properties(original);
-        if wanted.is_not_null && is_nullable && are_sure && child.parents().is_empty() {
+        if wanted.is_not_null
+            && is_nullable
+            && are_sure
+            && !self.db.may_have_unlisted(child, Class::Constraint)
+        {
             self.refuse(
                 range,
                 format!(

@@ -322,7 +322,16 @@ impl Analyzer<'_> {
         if is_builtin {
             return Located::Outside;
         }
-        if self.db.uncertainty.has_unlisted(class) || types.iter().any(Type::is_unknown) {
+        // An operator that names a commutator or a negator makes a shell of it.
+        let may_be_shell = class == Class::Operator
+            && self
+                .catalog()
+                .objects()
+                .any(|object| object.class() == class);
+        if may_be_shell
+            || self.db.uncertainty.has_unlisted(class)
+            || types.iter().any(Type::is_unknown)
+        {
             self.skip(UNCERTAIN);
         } else {
             let message = format!(

@@ -132,7 +132,7 @@ impl Analyzer<'_> {
             return Some(());
         }
         let column = self.member(table, Class::Column, old)?;
-        self.check_column_name(new);
+        self.check_column_name(table, new);
         self.check_own_column(table, &column, "renamed", &old.range);
         self.spares_children(table, is_only, "get the name", &old.range);
         if self.is_sqlite() && old.name == new.name {
@@ -170,6 +170,18 @@ impl Analyzer<'_> {
                 return None;
             }
             self.rename(&index, &old.range, new);
+        }
+        if is_passed_on {
+            // A child may have declared the constraint too, which makes the two one.
+            for heir in self.catalog().family(owner.id).split_off(1) {
+                if let Some(own) = self
+                    .catalog()
+                    .find(heir, Class::Constraint, &old.name)
+                    .cloned()
+                {
+                    self.rename(&own, &old.range, new);
+                }
+            }
         }
         self.rename(&constraint, &old.range, new);
         Some(())

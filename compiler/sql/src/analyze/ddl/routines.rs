@@ -249,8 +249,17 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn create_aggregate(&mut self, statement: &CreateAggregate) -> Option<()> {
+        // `(VARIADIC "any" ORDER BY VARIADIC "any")` is one parameter.
+        let first_variadic = statement
+            .parameters
+            .iter()
+            .position(|parameter| parameter.mode == Mode::Variadic);
+        let written = match first_variadic {
+            Some(last) if statement.is_ordered_set => &statement.parameters[..=last],
+            _ => &statement.parameters,
+        };
         let ((parameters, returns), usage) = self.define(|this| {
-            let parameters = this.parameters(&statement.parameters);
+            let parameters = this.parameters(written);
             let state = statement
                 .state
                 .as_ref()
@@ -310,7 +319,7 @@ impl Analyzer<'_> {
             self.refer(&name.last.range, object);
         }
         match callee.returns() {
-            ty if is_polymorphic(&ty) && !inputs.iter().any(is_polymorphic) => Type::Unknown,
+            ty if is_polymorphic(&ty) && exact.is_none() => Type::Unknown,
             ty => ty,
         }
     }

@@ -175,7 +175,7 @@ impl Analyzer<'_> {
             Definition::Other(noun),
         );
         // What it needs, and so what takes it along, is known only for these.
-        draft.is_doubtful = !["statistics", "publication", "event trigger"].contains(&noun);
+        draft.is_doubtful = !["publication", "event trigger"].contains(&noun);
         let id = self.create(draft).id;
         for object in needed {
             match noun {

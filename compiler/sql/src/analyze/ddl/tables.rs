@@ -249,6 +249,13 @@ impl Analyzer<'_> {
             let Some(id) = self.merge_column(table, &name, copy, &[]) else {
                 continue;
             };
+            if let Some(constraint) = self.not_null_constraint(original.id) {
+                let name = Ident {
+                    name: self.catalog().name_of(constraint).to_owned(),
+                    ..place.clone()
+                };
+                self.set_not_null(table, id, Some(&name), &place.range);
+            }
             if including.contains(&"defaults") {
                 self.copy_default(original.id, id);
             }

@@ -48,6 +48,9 @@ impl Analyzer<'_> {
                 "this trigger lists a column twice",
             );
         }
+        if statement.is_constraint {
+            self.edit_relation(table.id, |table| table.has_copied_members = true);
+        }
         let trigger = trigger_of(statement, table.id, ids, code);
         let id = self.attach(
             &table,

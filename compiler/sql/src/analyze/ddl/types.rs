@@ -23,8 +23,14 @@ impl Analyzer<'_> {
         let name = &statement.name;
         match &statement.definition {
             TypeDefinition::Composite(fields) => return self.create_composite(name, fields),
-            TypeDefinition::Shell => drop(self.create_named_type(name, TypeForm::Shell)?),
-            TypeDefinition::Base => drop(self.create_named_type(name, TypeForm::Base)?),
+            TypeDefinition::Shell => {
+                self.create_named_type(name, TypeForm::Shell)?;
+            }
+            TypeDefinition::Base => {
+                // It goes with its functions, which are not kept.
+                let ty = self.create_named_type(name, TypeForm::Base)?;
+                self.mark_doubtful(ty.id);
+            }
             TypeDefinition::Enum(labels) => {
                 let ty = self.create_named_type(name, TypeForm::Enum)?;
                 for label in labels {

@@ -135,6 +135,7 @@ impl Analyzer<'_> {
             Choice::None => match arguments {
                 // `name(row)` is `row.name`.
                 [row] if self.has_field(row, &call.name) => {
+                    self.note_unknown_expression();
                     return (self.field(row, &call.name.last, range).ty, None);
                 }
                 _ => self.unresolved_call(call, arguments, has_outputs),
@@ -199,14 +200,16 @@ impl Analyzer<'_> {
         arguments: &[Value],
         types: &[Type],
     ) -> Type {
-        let bindings = self
+        let mut bindings = self
             .db
             .bind_polymorphs(types, &chosen.parameters)
             .unwrap_or_default();
         let range = call.name.range();
         // A parameter's default may tell the type too.
         let has_all = arguments.len() >= chosen.target.input_types().len();
-        if has_all && bindings.is_undetermined(&chosen.parameters) {
+        if !has_all {
+            bindings.leave_open();
+        } else if bindings.is_undetermined(&chosen.parameters) {
             let message = format!(
                 "`{}` takes any type, and that of its argument cannot be told",
                 call.name
@@ -336,6 +339,22 @@ impl Analyzer<'_> {
             self.skip(UNCERTAIN);
             return self.run_unknown_routine(arguments, is_procedure);
         }
+        let callees = self.db.callees(&call.name);
+        let is_unknown = |name: &&Ident| {
+            callees
+                .iter()
+                .all(|(callee, _)| !callee.has_parameter(&name.name))
+        };
+        let mut names = call
+            .arguments
+            .iter()
+            .filter_map(|argument| argument.name.as_ref());
+        if !callees.is_empty()
+            && let Some(name) = names.find(is_unknown)
+        {
+            let message = format!("`{}` has no parameter `{}`", call.name, name.name);
+            return self.fail(Mistake::UnknownRoutine, &name.range, message);
+        }
         let noun = if is_procedure {
             "procedure"
         } else {
@@ -405,15 +424,13 @@ impl Analyzer<'_> {
                 self.suggest(
                     finding,
                     name,
-                    syntax.into_iter().chain(self.available_functions()),
+                    syntax
+                        .into_iter()
+                        .chain(builtins::function_names().map(|name| -> &str { name })),
                 )
             }
             None => finding,
         }
-    }
-
-    fn available_functions<'n>(&self) -> impl Iterator<Item = &'n str> {
-        builtins::function_names().map(|name| -> &'n str { name })
     }
 
     pub fn spell_call(&self, name: &Qualified, types: &[Type]) -> String {

@@ -108,10 +108,7 @@ impl Analyzer<'_> {
             }
             ExprKind::Name(parts) => self.name(parts, range),
             ExprKind::Star(parts) => self.whole_row(parts, range),
-            ExprKind::Field(row, name) => {
-                let row = self.infer(row);
-                self.field(&row, name, range)
-            }
+            ExprKind::Field(row, name) => self.select_field(row, name, range),
             ExprKind::Expand(row) => self.infer(row),
             ExprKind::Subscript {
                 base,

@@ -236,6 +236,20 @@ impl Analyzer<'_> {
         self.fail(Mistake::WrongKind, &value.range, message);
     }
 
+    /// `(row).name`. For the whole row of a table, that is the column `table.name` itself.
+    pub(super) fn select_field(&mut self, row: &Expr, name: &Ident, range: &Range) -> Value {
+        if let ExprKind::Name(parts) | ExprKind::Star(parts) = &row.kind
+            && self.find_variable(parts).is_none()
+            && matches!(self.find_column(parts), Resolution::Row(_))
+        {
+            let mut column = parts.clone();
+            column.push(name.clone());
+            return self.name(&column, range);
+        }
+        let row = self.infer(row);
+        self.field(&row, name, range)
+    }
+
     pub fn field(&mut self, row: &Value, name: &Ident, range: &Range) -> Value {
         if self.db.base_type(&row.ty).is_unknown() {
             return Value::unknown(range);

@@ -100,6 +100,10 @@ impl Callee {
         self.slots(true).into_iter().map(|slot| slot.ty).collect()
     }
 
+    pub fn has_parameter(&self, name: &str) -> bool {
+        self.slots(true).iter().any(|slot| slot.name == Some(name))
+    }
+
     fn slots(&self, has_outputs: bool) -> Vec<Slot<'_>> {
         match self {
             Callee::Builtin(function) => {

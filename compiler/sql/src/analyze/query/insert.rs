@@ -36,7 +36,8 @@ impl Analyzer<'_> {
         let reads = self.verdict.reads.len();
         let may_omit = insert.resolution == Some(Resolution::Ignore);
         let rows = self.add_rows(&insert.rows, &target, may_omit, &destination.table.range());
-        for read in self.verdict.reads[reads..].to_vec() {
+        let sources = self.verdict.reads[reads..].to_vec();
+        for read in sources {
             self.risk(&read.object, Risk::Moves);
         }
         let mut updated = None;

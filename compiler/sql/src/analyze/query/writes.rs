@@ -271,7 +271,9 @@ impl Analyzer<'_> {
         is_overriding: bool,
     ) {
         let name = format!("`{}.{}`", target.title, column.name);
-        if let Some(object) = &column.object
+        // PostgreSQL looks at generated columns only once a statement is about to run.
+        if self.evaluation.is_some()
+            && let Some(object) = &column.object
             && let Some(definition) = object.as_column()
             && self.db.has_sure_properties(object)
         {

@@ -97,8 +97,15 @@ impl Analyzer<'_> {
         {
             self.refuse(range, "SQLite cannot drop a table's last column");
         }
+        let before = self.db.clone();
+        let known = self.verdict.findings.len();
         self.drop_objects(&[(column.clone(), range.clone())], true);
         self.check_stored_sql(range);
+        // SQLite keeps a column that a view or a trigger needs, so those are not to be blamed again.
+        if self.verdict.findings.len() > known {
+            *self.db = before;
+            self.mark_doubtful(column.id);
+        }
     }
 
     pub fn rename_sqlite_table(

@@ -102,7 +102,7 @@ impl Analyzer<'_> {
         match Qualified::from_parts(parts.collect()) {
             Some(name) if rest.is_empty() && !is_number => {
                 if self.db.builtin_relation(&name).is_none() {
-                    self.relation(&name);
+                    self.in_schema(Class::Relation, "table or sequence", &name);
                 }
             }
             _ => self.verdict.effects.is_partial = true,

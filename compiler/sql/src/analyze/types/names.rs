@@ -1,12 +1,12 @@
 //! From the name of a type to the type.
 
-use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
+use crate::analyze::analyzer::{Analyzer, UNCERTAIN, UNTYPED};
 use crate::analyze::database::Database;
 use crate::analyze::finding::Mistake;
 use crate::analyze::lookup::Lookup;
 use crate::ast::{Ident, Qualified, TypeName, TypeNameKind};
 use crate::builtins;
-use crate::catalog::{Class, Id, RelationKind, Type};
+use crate::catalog::{Class, Id, RelationKind, Type, TypeForm};
 
 /// Names that the grammar knows, and that a misspelt type may have meant.
 const KEYWORDS: &[&str] = &[
@@ -116,6 +116,11 @@ impl Analyzer<'_> {
             .effects
             .objects
             .extend(self.db.provider_of(&ty));
+        // How a base type converts, sorts and takes subscripts is in options and in C.
+        if matches!(self.db.defined_form(&ty), Some(TypeForm::Base)) {
+            self.skip(UNTYPED);
+            return Type::Unknown;
+        }
         if written.is_array { ty.array() } else { ty }
     }
 

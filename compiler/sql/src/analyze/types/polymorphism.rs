@@ -139,6 +139,11 @@ impl Bindings {
         }
     }
 
+    /// Keeps `anycompatible` from falling back to `text`, where a parameter's default may tell it.
+    pub fn leave_open(&mut self) {
+        self.compatible.element.get_or_insert(Type::Unknown);
+    }
+
     /// Whether a call has an `anyelement` or its like, and only untyped arguments for them.
     pub fn is_undetermined(&self, parameters: &[Type]) -> bool {
         let is_exact = |ty: &Type| {

@@ -257,7 +257,7 @@ impl Reader<'_> {
             arguments = self.expressions_until(&[end])?;
         }
         Ok(RowSource::Dynamic {
-            text,
+            text: Box::new(text),
             arguments,
             statements,
         })
@@ -361,7 +361,7 @@ impl Reader<'_> {
             }
         }
         let source = RowSource::Dynamic {
-            text,
+            text: Box::new(text),
             arguments,
             statements,
         };
