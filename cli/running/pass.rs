@@ -104,12 +104,18 @@ impl<'a> Pass<'a> {
 
     /// Findings in SQL change no verdict, so as a rule they are looked for while the server
     /// starts. That is too late if cases are about to be taken out of the suite, if the run may
-    /// be refused, or if it has plans, whose fingerprints do decide verdicts.
+    /// be refused, if it has plans, whose fingerprints do decide verdicts, or if its cases may
+    /// reuse databases, which only checked cases do.
     fn must_check_sql_first(&self, compiled: &Compiled<Suite>) -> bool {
         self.runs_only_some_cases()
             || compiled.is_malformed()
             || denies_warnings(compiled, &self.arguments.input)
             || compiled.output.has_plans()
+            || self.may_reuse_databases(&compiled.output)
+    }
+
+    fn may_reuse_databases(&self, suite: &Suite) -> bool {
+        plan::may_reuse(suite, self.arguments.isolation.get(&suite.preferences))
     }
 
     fn runs_only_some_cases(&self) -> bool {

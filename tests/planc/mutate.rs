@@ -91,6 +91,28 @@ INSERT INTO p VALUES (1); INSERT INTO c VALUES (1);\n//- a.test.hcl\ntest \"sche
 }
 
 #[test]
+fn a_case_reaches_the_table_that_a_default_writes_to() {
+    let project = project(
+        r#"//- schema.sql
+CREATE TABLE log (a int NOT NULL);
+CREATE TABLE apart (a int NOT NULL);
+CREATE FUNCTION note() RETURNS int LANGUAGE sql AS 'INSERT INTO log VALUES (nullif(1, 1)) RETURNING a';
+CREATE TABLE t (a int DEFAULT note());
+//- a.test.hcl
+test "schema" "a" {
+  catch { sql = "INSERT INTO t DEFAULT VALUES" }
+}
+"#,
+    );
+    if postgres::is_installed() {
+        assert_eq!(
+            with_status(&project, "--engine postgres", "missed"),
+            ["2 drop NOT NULL"]
+        );
+    }
+}
+
+#[test]
 fn cases_reach_objects_through_views_triggers_and_policies() {
     let project = project(
         r#"//- schema.sql

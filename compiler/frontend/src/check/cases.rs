@@ -1,7 +1,8 @@
 //! Follows the steps of a case, and warns of tests that prove nothing.
 
 use planc_ir::suite::{Action, Case, DatabaseStep, DatabaseTest, Output, Route, Suite, TargetId};
-use planc_sql::analyze::{Database, Doubt, Finding, Revision, analyse, analyse_tentatively};
+use planc_sql::analyze::{Database, Doubt, Finding, Revision, analyse_tentatively};
+use planc_sql::effects::Footprint;
 use planc_sql::parse::Parser;
 use planc_sql::text::{Statement, tokens};
 use planc_syntax::diagnostic::{Code, Diagnostic};
@@ -17,6 +18,7 @@ pub(super) struct Walk<'a> {
     pub db: Database,
     /// The shared state that the database is still in, until the case changes its schema.
     pub state: Option<StateId>,
+    pub footprint: Footprint,
     row_security: RowSecurity,
 }
 
@@ -56,6 +58,7 @@ impl<'a> Checker<'a> {
                 Diagnostic::warning(Code::ProvesNothing, case.span, "this case has no steps");
             self.findings.push(warning.into());
         }
+        self.footprints.push((id, walk.footprint));
         for warning in walk.row_security.into_warnings() {
             self.findings.push(warning.into());
         }
@@ -72,6 +75,7 @@ impl<'a> Checker<'a> {
             case,
             db: self.states[state].clone(),
             state: Some(state),
+            footprint: Footprint::default(),
             row_security: RowSecurity::default(),
         };
         if walk.db.revision.is_none() {
@@ -106,7 +110,8 @@ impl<'a> Checker<'a> {
             None
         };
         for (index, statement) in statements.iter().enumerate() {
-            let verdict = analyse(&mut walk.db, statement, &self.parser);
+            let verdict = self.analyse(&mut walk.db, statement);
+            self.trace(walk, &verdict);
             let span = statement.sql.span();
             self.coverage.record(span, verdict.gap);
             self.coverage.record_routines(&verdict);

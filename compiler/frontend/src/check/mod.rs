@@ -5,8 +5,10 @@
 
 mod cases;
 mod catch;
+mod footprints;
 mod procedures;
 mod row_security;
+mod row_work;
 mod scripts;
 mod stored_code;
 mod target;
@@ -16,6 +18,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use planc_ir::suite::{DatabaseStep, Recipes, Route, ScriptId, Suite, TargetId};
+use planc_sql::effects::Footprint;
 use planc_sql::parse::Parser;
 use planc_sql::text::{Engine, Statement};
 use planc_syntax::diagnostic::Diagnostic;
@@ -23,6 +26,7 @@ use planc_syntax::parallel::with_help;
 use planc_syntax::source::Span;
 
 use crate::fingerprints::{FingerprintMismatch, verify_plans};
+pub(crate) use row_work::RowWorks;
 use target::settings_of;
 
 /// How much of the SQL could be checked.
@@ -30,6 +34,15 @@ use target::settings_of;
 pub struct Coverage {
     /// Each statement, with why it is unchecked if it is. The rows of a `for_each` count as one.
     pub statements: BTreeMap<Span, Option<Gap>>,
+}
+
+/// All that checking a suite gives.
+pub struct Checked {
+    pub findings: Vec<Diagnostic>,
+    pub coverage: Coverage,
+    pub mismatches: Vec<FingerprintMismatch>,
+    /// What each case of a database can reach, with its index in the suite.
+    pub footprints: Vec<(usize, Footprint)>,
 }
 
 /// A place in [`Checker::states`].
@@ -53,16 +66,22 @@ struct Checker<'a> {
     journal: Journal,
     findings: Vec<Finding>,
     coverage: Coverage,
+    footprints: Vec<(usize, Footprint)>,
+    /// What every statement on a state has in its footprint.
+    state_footprints: HashMap<StateId, Footprint>,
+    /// Only an audit asks for these.
+    row_works: Option<RowWorks>,
 }
 
 /// Checks all the SQL of a suite, and verifies its plans.
-pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<FingerprintMismatch>) {
+pub fn check(suite: &Suite) -> Checked {
     let parser = Arc::new(Parser::expecting(statements_of(suite)));
     let mut checker = Checker {
         parser: parser.clone(),
         ..Checker::new(suite)
     };
     with_help(|| parser.work_ahead(), || checker.check_suite());
+    let footprints = std::mem::take(&mut checker.footprints);
     let (mut findings, mut coverage) = checker.finish();
 
     let plans = verify_plans(suite);
@@ -70,7 +89,12 @@ pub fn check(suite: &Suite) -> (Vec<Diagnostic>, Coverage, Vec<FingerprintMismat
     for (span, gap) in plans.ends {
         coverage.record(span, gap);
     }
-    (findings, coverage, plans.mismatches)
+    Checked {
+        findings,
+        coverage,
+        mismatches: plans.mismatches,
+        footprints,
+    }
 }
 
 /// Checks only the scripts that lead along `route` from an empty database.
@@ -155,6 +179,9 @@ impl<'a> Checker<'a> {
             journal: Journal::default(),
             findings: Vec::new(),
             coverage: Coverage::default(),
+            footprints: Vec::new(),
+            state_footprints: HashMap::new(),
+            row_works: None,
         }
     }
 

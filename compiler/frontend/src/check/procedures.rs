@@ -2,7 +2,7 @@
 
 use planc_ir::suite::DatabaseStep;
 use planc_ir::suite::procedure::{Identity, Invocation, Operation, OperationKind};
-use planc_sql::analyze::{Database, Doubt, analyse, analyse_tentatively};
+use planc_sql::analyze::{Database, Doubt, analyse_tentatively};
 use planc_sql::text::Statement;
 
 use super::Checker;
@@ -72,7 +72,7 @@ impl Checker<'_> {
         step: &DatabaseStep,
         statement: &Statement,
     ) {
-        let verdict = analyse(&mut inner.db, statement, &self.parser);
+        let verdict = self.analyse(&mut inner.db, statement);
         let span = statement.sql.span();
         if inner.is_guarded {
             let gap = verdict

@@ -1,7 +1,7 @@
 //! Follows one script, on a session of its own.
 
 use planc_ir::suite::{Script, ScriptId, ScriptKind};
-use planc_sql::analyze::{Database, Doubt, Revision, analyse};
+use planc_sql::analyze::{Database, Doubt, Revision};
 use planc_sql::text::{Engine, Statement, Transaction};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 
@@ -84,7 +84,7 @@ impl Checker<'_> {
         script: &Script,
         statement: &Statement,
     ) {
-        let verdict = analyse(db, statement, &self.parser);
+        let verdict = self.analyse(db, statement);
         let span = statement.sql.span();
         self.coverage.record(span, verdict.gap);
         self.coverage.record_routines(&verdict);

@@ -9,7 +9,7 @@ use planc_syntax::diagnostic::{Allowances, Code, Diagnostic};
 use planc_syntax::source::{Sources, Span};
 
 use super::guarded;
-use crate::check::{Coverage, check};
+use crate::check::{Checked, Coverage, check};
 use crate::context::options::Options;
 use crate::context::session::{Finished, Session};
 
@@ -31,13 +31,24 @@ pub struct Compiled<T> {
 }
 
 impl Compiled<Suite> {
-    /// Adds the findings in its SQL. A step whose plan does not fit its schema is made to fail.
+    /// Adds the findings in its SQL, and gives each case its footprint. A step whose plan does not
+    /// fit its schema is made to fail.
     pub fn checked(mut self) -> Self {
-        let (mut findings, mut coverage, mismatches) = check(&self.output);
+        let Checked {
+            mut findings,
+            mut coverage,
+            mismatches,
+            footprints,
+        } = check(&self.output);
         guarded::excuse(&self.output, &mut findings, &mut coverage);
         for (case, step, reason) in mismatches {
             if let Some(test) = self.output.cases[case].database_mut() {
                 test.steps[step].action = Action::Fail(reason);
+            }
+        }
+        for (case, footprint) in footprints {
+            if let Some(test) = self.output.cases[case].database_mut() {
+                test.footprint = Some(footprint.into());
             }
         }
         self.report(findings);
@@ -52,7 +63,11 @@ pub fn with_findings(
     allowances: &Allowances,
     known: &[Diagnostic],
 ) -> Vec<Diagnostic> {
-    let (mut findings, mut coverage, _) = check(suite);
+    let Checked {
+        mut findings,
+        mut coverage,
+        ..
+    } = check(suite);
     guarded::excuse(suite, &mut findings, &mut coverage);
     let mut all = known.to_vec();
     all.extend(findings);

@@ -2,144 +2,78 @@
 //! that no case runs with rows in that table.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use planc_ir::suite::{Action, Deployment, Route, ScriptId, Suite, TrackedApply};
-use planc_sql::text::{Cursor, Engine, Statement, tokens};
+use planc_sql::catalog::RelationKind;
+use planc_sql::effects::Risk;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
 
+use crate::check::RowWorks;
 use crate::context::session::Session;
-
-/// The starts of the statements that do something of interest to a table.
-const COMMANDS: &[&str] = &[
-    "insert",
-    "copy",
-    "update",
-    "delete from",
-    "truncate",
-    "drop table",
-    "alter table",
-    "create unique index",
-    "create",
-];
-
-/// The words that may stand between a command and the name of its table.
-const BEFORE_TABLE_NAME: &[&str] = &[
-    "if not exists",
-    "if exists",
-    "only",
-    "table",
-    "or ignore",
-    "or replace",
-    "or abort",
-    "or fail",
-    "or rollback",
-];
-
-/// After `ADD`, these start a constraint rather than a column.
-const CONSTRAINT_STARTS: &[&str] = &[
-    "constraint",
-    "unique",
-    "check",
-    "foreign key",
-    "primary key",
-];
-
-/// What a statement does to one table.
-struct TableEffect {
-    table: String,
-    kind: EffectKind,
-}
-
-#[derive(PartialEq)]
-enum EffectKind {
-    Creates,
-    Fills,
-    Risks(Risk),
-}
-
-/// What a statement does that matters only if the table has rows.
-#[derive(Clone, Copy, PartialEq)]
-enum Risk {
-    Moves,
-    Changes,
-    Drops,
-    Constrains,
-}
-
-impl Risk {
-    fn verb(self) -> &'static str {
-        match self {
-            Risk::Moves => "moves",
-            Risk::Changes => "changes",
-            Risk::Drops => "drops",
-            Risk::Constrains => "constrains",
-        }
-    }
-}
 
 /// A statement that puts a table's rows at risk, and that no case tests.
 struct Untested {
     span: Span,
-    table: String,
+    table: Rc<str>,
     risk: Risk,
 }
 
 /// Each script that some case applies, with each table that the case has filled by then.
-type Exercised = HashSet<(ScriptId, String)>;
+type Exercised = HashSet<(ScriptId, Rc<str>)>;
 
 /// Warns of the first untested statement of each migration.
 pub fn warn(session: &Session<'_>, suite: &Suite) {
-    let exercised = exercised(suite);
+    let works = RowWorks::of(suite);
+    let exercised = exercised(suite, &works);
     for directory in &suite.directories {
-        let engine = suite[directory.target].engine();
-        let mut tables = HashSet::new();
         for deployment in &directory.versions {
-            let untested = first_untested(suite, deployment, engine, &exercised, &mut tables);
-            if let Some(untested) = untested {
+            if let Some(untested) = first_untested(suite, deployment, &works, &exercised) {
                 report(session, &deployment.version, &untested);
             }
         }
     }
 }
 
-/// Finds a migration's first untested statement. `existing` holds the tables that the earlier
-/// migrations create, and gains those of this one.
 fn first_untested(
     suite: &Suite,
     deployment: &Deployment,
-    engine: Engine,
+    works: &RowWorks,
     exercised: &Exercised,
-    existing: &mut HashSet<String>,
 ) -> Option<Untested> {
-    let mut created = HashSet::new();
-    let mut first = None;
+    let mut first_new_object = None;
     for script in deployment.ups.scripts() {
         for statement in &suite[script].statements {
-            for TableEffect { table, kind } in table_effects(statement, engine) {
-                match kind {
-                    EffectKind::Creates if !existing.contains(&table) => {
-                        created.insert(table);
-                    }
-                    EffectKind::Risks(risk) if first.is_none() => {
-                        let may_have_rows = !existing.is_empty() && !created.contains(&table);
-                        if may_have_rows && !exercised.contains(&(script, table.clone())) {
-                            let span = statement.sql.span();
-                            first = Some(Untested { span, table, risk });
-                        }
-                    }
-                    _ => {}
+            let Some(work) = works.get(statement) else {
+                continue;
+            };
+            let first_new_object = *first_new_object.get_or_insert(work.first_new_object);
+            for (table, risk) in &work.risks {
+                // A table that the migration has made has no rows but the migration's own.
+                let may_have_rows = table.id < first_new_object
+                    && table.relation_kind().is_some_and(RelationKind::is_table);
+                if may_have_rows && !exercised.contains(&(script, table.name.clone())) {
+                    return Some(Untested {
+                        span: statement.sql.span(),
+                        table: table.name.clone(),
+                        risk: *risk,
+                    });
                 }
             }
         }
     }
-    existing.extend(created);
-    first
+    None
 }
 
 fn report(session: &Session<'_>, version: &str, untested: &Untested) {
     let Untested { span, table, risk } = untested;
-    let verb = risk.verb();
+    let verb = match risk {
+        Risk::Moves => "moves",
+        Risk::Changes => "changes",
+        Risk::Drops => "drops",
+        Risk::Constrains => "constrains",
+    };
     let message = format!(
         "migration {version} {verb} data in `{table}`, and no case runs it with rows there"
     );
@@ -155,14 +89,13 @@ fn report(session: &Session<'_>, version: &str, untested: &Untested) {
     ));
 }
 
-fn exercised(suite: &Suite) -> Exercised {
+fn exercised(suite: &Suite, works: &RowWorks) -> Exercised {
     let mut exercised = Exercised::new();
     for case in suite.cases.iter().filter(|case| !case.is_skipped) {
         let Some(test) = case.database() else {
             continue;
         };
-        let engine = suite[test.target].engine();
-        let mut filled: HashSet<String> = HashSet::new();
+        let mut filled: HashSet<Rc<str>> = HashSet::new();
         for step in &test.steps {
             let mut statements = step.statements();
             let route = suite.flatten(&applied_by(&step.action));
@@ -176,10 +109,8 @@ fn exercised(suite: &Suite) -> Exercised {
                 }
             }
             for statement in statements {
-                for effect in table_effects(statement, engine) {
-                    if effect.kind == EffectKind::Fills {
-                        filled.insert(effect.table);
-                    }
+                if let Some(work) = works.get(statement) {
+                    filled.extend(work.filled.iter().cloned());
                 }
             }
         }
@@ -200,96 +131,4 @@ fn applied_by(action: &Action) -> Route {
         }
         _ => Route::default(),
     }
-}
-
-fn table_effects(statement: &Statement, engine: Engine) -> Vec<TableEffect> {
-    let all: Vec<_> = tokens(&statement.sql, engine).collect();
-    let mut rest = Cursor::new(&all, engine);
-    if rest.is_at("with") {
-        rest.until(&["insert", "update", "delete"]);
-    }
-    let effect = match rest.eat_any(COMMANDS) {
-        Some("insert") => return insert_effects(rest),
-        Some("copy") => on_next_table(rest, EffectKind::Fills),
-        Some("update") => on_next_table(rest, EffectKind::Risks(Risk::Changes)),
-        Some("delete from" | "truncate" | "drop table") => {
-            on_next_table(rest, EffectKind::Risks(Risk::Drops))
-        }
-        Some("create unique index") => {
-            rest.until(&["on"]);
-            rest.take(1);
-            on_next_table(rest, EffectKind::Risks(Risk::Constrains))
-        }
-        Some("create") => create_effect(rest),
-        Some("alter table") => alter_table_effect(rest),
-        _ => None,
-    };
-    effect.into_iter().collect()
-}
-
-fn on_next_table(mut rest: Cursor<'_>, kind: EffectKind) -> Option<TableEffect> {
-    let table = eat_table_name(&mut rest)?;
-    Some(TableEffect { table, kind })
-}
-
-/// An `INSERT` fills one table, and may move rows there from another.
-fn insert_effects(mut rest: Cursor<'_>) -> Vec<TableEffect> {
-    let mut effects = Vec::new();
-    rest.until(&["into"]);
-    if rest.eat("into")
-        && let Some(table) = eat_table_name(&mut rest)
-    {
-        let kind = EffectKind::Fills;
-        effects.push(TableEffect { table, kind });
-    }
-    rest.until(&["from"]);
-    // A name before a parenthesis is that of a function.
-    if rest.eat("from")
-        && let Some(table) = eat_table_name(&mut rest)
-        && !rest.is_at("(")
-    {
-        let kind = EffectKind::Risks(Risk::Moves);
-        effects.push(TableEffect { table, kind });
-    }
-    effects
-}
-
-fn create_effect(mut rest: Cursor<'_>) -> Option<TableEffect> {
-    let modifiers = rest.until(&["table", "(", "as"]);
-    if modifiers.has("on") || !rest.is_at("table") {
-        return None;
-    }
-    on_next_table(rest, EffectKind::Creates)
-}
-
-fn alter_table_effect(mut rest: Cursor<'_>) -> Option<TableEffect> {
-    let table = eat_table_name(&mut rest)?;
-    let risk = rest.items().find_map(risk_of_alteration)?;
-    let kind = EffectKind::Risks(risk);
-    Some(TableEffect { table, kind })
-}
-
-/// The risk of one action of an `ALTER TABLE`, if it has any.
-fn risk_of_alteration(mut action: Cursor<'_>) -> Option<Risk> {
-    match action.eat_any(&["drop", "add", "alter"])? {
-        "drop" if !action.is_at("constraint") => Some(Risk::Drops),
-        "alter" if action.has("type") => Some(Risk::Changes),
-        "alter" if action.has("set not null") => Some(Risk::Constrains),
-        "add" if constrains_existing_rows(action) => Some(Risk::Constrains),
-        _ => None,
-    }
-}
-
-/// Whether the constraint or the column that follows `ADD` can be refused because of old rows.
-fn constrains_existing_rows(added: Cursor<'_>) -> bool {
-    if added.is_at_any(CONSTRAINT_STARTS) {
-        return !added.has("not valid");
-    }
-    added.has("not null") && !added.has("default") && !added.has("generated")
-}
-
-/// Consumes the name of a table and the words before it, and returns it without its schema.
-fn eat_table_name(rest: &mut Cursor<'_>) -> Option<String> {
-    while rest.eat_any(BEFORE_TABLE_NAME).is_some() {}
-    Some(rest.qualified()?.last.name)
 }

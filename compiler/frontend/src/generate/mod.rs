@@ -4,7 +4,6 @@ mod audit;
 mod exposure;
 mod locate;
 mod mutants;
-mod reach;
 mod trials;
 
 pub(crate) use audit::audit;

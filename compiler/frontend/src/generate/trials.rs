@@ -10,6 +10,7 @@ use planc_ir::suite::{
     Action, Case, DatabaseTest, Group, GroupId, Order, Route, Scheduling, Script, ScriptKind, Step,
     Subject, Suite, TargetId,
 };
+use planc_sql::effects::Distance;
 use planc_sql::introspect::{Depth, Inventory};
 use planc_sql::text::{Engine, Statement, Transaction};
 use planc_stdlib::Pattern;
@@ -18,7 +19,6 @@ use planc_syntax::text::MappedText;
 
 use super::locate::Locator;
 use super::mutants::{Mutant, bare, mutations};
-use super::reach::{Reach, Reached};
 
 /// The database that a case starts from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -86,7 +86,10 @@ pub fn add_trials(
             schema,
             start,
             span: capture.span,
-            candidates: candidates(suite, &cases, start, schema),
+            candidates: cases
+                .iter()
+                .filter(|case| Start::of(case) == Some(start))
+                .collect(),
             is_exhaustive,
         };
         mutants.extend(trials.add_mutants(suite, only));
@@ -94,27 +97,16 @@ pub fn add_trials(
     mutants
 }
 
-/// A case that may be tried on a mutant, and the tables that it can touch.
-struct Candidate<'a> {
-    case: &'a Case,
-    reached: Reached,
-}
-
-fn candidates<'a>(
-    suite: &Suite,
-    cases: &'a [Case],
-    start: Start<'_>,
-    schema: &Inventory,
-) -> Vec<Candidate<'a>> {
-    let reach = Reach::new(schema, suite[start.target].engine());
-    let mut candidates = Vec::new();
-    for case in cases {
-        if Start::of(case) == Some(start) {
-            let reached = reach.of(case, suite);
-            candidates.push(Candidate { case, reached });
-        }
+/// How a case can get to a table. In doubt, it can.
+fn distance(case: &Case, table: &str, engine: Engine) -> Distance {
+    let Some(footprint) = case.database().and_then(|test| test.footprint.as_ref()) else {
+        return Distance::Indirect;
+    };
+    let is_plain_sql = case.database_steps().iter().all(Step::is_plain_sql);
+    match footprint.distance(table, engine) {
+        Distance::Unreachable if !is_plain_sql => Distance::Indirect,
+        distance => distance,
     }
-    candidates
 }
 
 /// Makes the mutants of one schema, and their trials.
@@ -123,7 +115,8 @@ struct Trials<'a> {
     start: Start<'a>,
     /// Where the first case that starts from the schema is.
     span: Span,
-    candidates: Vec<Candidate<'a>>,
+    /// The cases that start from the schema.
+    candidates: Vec<&'a Case>,
     is_exhaustive: bool,
 }
 
@@ -191,7 +184,7 @@ impl Trials<'_> {
 
         let setup = self.start.setup.clone().then(mutation);
         let mut trials = Vec::new();
-        for case in self.cases_for(table) {
+        for case in self.cases_for(table, suite[self.start.target].engine()) {
             trials.push(starting_from(case, &setup));
         }
         // Even with no case to catch it, the mutant must be tried, for it may be unviable.
@@ -214,16 +207,15 @@ impl Trials<'_> {
 
     /// The cases to try on a mutant of `table`. Those that name the table come first, as the
     /// likeliest to notice.
-    fn cases_for(&self, table: &str) -> Vec<&Case> {
-        let table = table.to_lowercase();
+    fn cases_for(&self, table: &str, engine: Engine) -> Vec<&Case> {
         let mut naming = Vec::new();
         let mut others = Vec::new();
-        for Candidate { case, reached } in &self.candidates {
-            match reached.distance(&table) {
-                Some(is_indirect) if is_indirect => others.push(*case),
-                Some(_) => naming.push(*case),
-                None if self.is_exhaustive => others.push(*case),
-                None => {}
+        for &case in &self.candidates {
+            match distance(case, table, engine) {
+                Distance::Named => naming.push(case),
+                Distance::Indirect => others.push(case),
+                Distance::Unreachable if self.is_exhaustive => others.push(case),
+                Distance::Unreachable => {}
             }
         }
         naming.extend(others);

@@ -159,6 +159,8 @@ impl<'a> Digests<'a> {
             steps,
             is_whole,
             repeated_steps,
+            // It follows from the scripts and the steps.
+            footprint: _,
         } = test;
         let mut hasher = DefaultHasher::new();
         self.state(*target, setup.scripts())?.hash(&mut hasher);

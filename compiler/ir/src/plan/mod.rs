@@ -28,7 +28,7 @@ pub use digest::Digests;
 pub use effects::{Connectivity, ExclusiveReason};
 pub use files::{files_named, split_sqlite_uri};
 pub use partition::partition;
-pub use reuse::Reuse;
+pub use reuse::{Reuse, may_reuse};
 pub use rounds::Round;
 pub use schedule::Task;
 

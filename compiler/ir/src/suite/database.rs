@@ -1,7 +1,9 @@
 //! A test of a database, and the steps that it can take.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use planc_sql::effects::Footprint;
 use planc_sql::introspect::Depth;
 use planc_sql::text::Statement;
 use planc_stdlib::Value;
@@ -29,6 +31,9 @@ pub struct DatabaseTest {
     /// This many leading steps only repeat what other cases test. If one of them fails where
     /// another case has failed, this case is skipped.
     pub repeated_steps: usize,
+    /// All that the statements of its SQL steps and cleanups can reach, once they are checked.
+    #[serde(skip)]
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 pub type DatabaseStep = Step<Action>;
@@ -85,6 +90,7 @@ impl DatabaseTest {
             steps,
             is_whole: true,
             repeated_steps: 0,
+            footprint: None,
         }
     }
 }
@@ -113,6 +119,14 @@ impl DatabaseStep {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// Whether the step does nothing to the database but run statements on the case's connection.
+    pub fn is_plain_sql(&self) -> bool {
+        matches!(
+            self.action,
+            Action::Sql { .. } | Action::Defer(_) | Action::Log(_)
+        )
     }
 
     /// The password of the login that this step runs as, if any.

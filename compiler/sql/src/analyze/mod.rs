@@ -15,6 +15,7 @@
 //! | `types` | PostgreSQL's rules of conversion and of choosing among overloads. |
 //! | `expr`, `query`, `ddl` | Expressions; statements about rows; statements about objects. |
 //! | `body` | Routines, triggers and `DO` blocks, which are followed where they run. |
+//! | `reached` | The stored code that a statement sets off, followed for its effects alone. |
 //! | `sqlite` | The views, triggers and foreign keys that SQLite keeps as text. |
 
 mod analyzer;
@@ -29,6 +30,7 @@ mod journal;
 mod lookup;
 mod missing;
 mod query;
+mod reached;
 mod session;
 mod settings;
 mod sqlite;
@@ -41,4 +43,5 @@ pub use database::{Database, Settings};
 pub use doubt::Doubt;
 pub use finding::{Finding, Mistake};
 pub use journal::{Event, Journal, Revision, Topic};
+pub use reached::trace;
 pub use statement::{analyse, analyse_tentatively, judge_stored_code};

@@ -59,6 +59,8 @@ pub struct Uncertainty {
     pub(super) has_operator_classes: bool,
     /// `plpgsql.variable_conflict` may be set, so a name may be both a column and a variable.
     pub(super) may_resolve_conflicts: bool,
+    /// SQL has been put together and run. Even a query may have called a routine with DDL.
+    pub(super) has_run_dynamic_sql: bool,
 }
 
 impl Uncertainty {
@@ -97,6 +99,16 @@ impl Uncertainty {
     /// Whether anything at all may have happened at some time.
     pub fn is_opaque(&self) -> bool {
         self.opaque != Time::default()
+    }
+
+    /// Whether the database may have any object that the catalog lacks or has otherwise.
+    pub(super) fn is_any(&self) -> bool {
+        self.has_run_dynamic_sql
+            || self.all_removed != Time::default()
+            || !self.spelt.is_empty()
+            || !self.made.is_empty()
+            || !self.changed.is_empty()
+            || !self.open.is_empty()
     }
 
     pub(super) fn spells(&self, name: &str) -> bool {

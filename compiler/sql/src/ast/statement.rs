@@ -107,6 +107,8 @@ pub struct Utility {
     pub objects: Vec<ObjectName>,
     /// The engine refuses this form of the statement inside a transaction.
     pub needs_autocommit: bool,
+    /// The setting that a `SHOW` reads.
+    pub shown_setting: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,6 +7,7 @@
 //! The maps are persistent: a clone costs nothing, and shares whatever neither side changes.
 
 mod dependencies;
+mod effects;
 mod object;
 mod types;
 
@@ -16,6 +17,8 @@ use std::rc::Rc;
 use imbl::{OrdMap, OrdSet, Vector};
 
 pub use dependencies::{Dependency, Removal};
+pub use effects::Effects;
+pub(crate) use effects::INSPECTORS;
 pub use object::*;
 pub use types::{Field, Named, Type};
 

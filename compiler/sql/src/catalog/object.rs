@@ -6,10 +6,9 @@ use std::sync::Arc;
 use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
 
-use super::{Field, Id, Type};
+use super::{Effects, Field, Id, Type};
 use crate::ast::{Body, CastContext, Event, KeyAction, Mode, Persistence, Timing, Volatility};
 use crate::builtins::FunctionKind;
-use crate::effects::Effects;
 
 #[derive(Clone, Debug)]
 pub struct Object {
@@ -291,6 +290,8 @@ pub struct Routine {
     pub is_strict: bool,
     /// The routine's own `search_path`.
     pub search_path: Option<Vec<String>>,
+    /// The names of the settings that it has ever been given for the time that it runs.
+    pub settings: Vec<String>,
     /// The code and the statement that holds it. An aggregate or a range's constructor has none.
     pub body: Option<(Arc<Body>, Rc<MappedText>)>,
 }

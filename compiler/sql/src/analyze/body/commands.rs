@@ -383,6 +383,7 @@ impl Analyzer<'_> {
     /// SQL that is put together may hold any string of its code, since a variable may carry one.
     fn dynamic_sql(&mut self, text: &Expr) {
         self.skip(DYNAMIC);
+        self.db.uncertainty.has_run_dynamic_sql = true;
         let verb = leading_text(text).and_then(|start| start.split_whitespace().next());
         if verb.is_some_and(|verb| {
             DATA_VERBS

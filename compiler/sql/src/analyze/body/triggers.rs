@@ -34,6 +34,7 @@ impl Write {
 impl Analyzer<'_> {
     /// Follows all that a write at `site` sets off.
     pub fn write(&mut self, write: &Write, site: &Range) {
+        self.verdict.effects.assigned.extend(&write.columns);
         let Some(evaluation) = self.evaluation else {
             self.verdict
                 .effects

@@ -158,6 +158,7 @@ impl Analyzer<'_> {
         let default = if key.is_temporal { "gist" } else { "btree" };
         let method = key.method.as_ref().map_or(default, |method| &method.name);
         let (parts, usage) = self.define(|this| {
+            this.verdict.effects.index_methods.insert(method.into());
             let is_known = key
                 .method
                 .as_ref()

@@ -375,6 +375,8 @@ impl Analyzer<'_> {
         if utility.needs_autocommit {
             self.require_autocommit(range);
         }
+        let shown = utility.shown_setting.clone();
+        self.verdict.effects.read_settings.extend(shown);
         match utility.verb {
             Verb::Comment | Verb::Grant | Verb::Configure => {
                 self.verdict.changes_schema = true;

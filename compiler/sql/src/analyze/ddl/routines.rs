@@ -45,6 +45,7 @@ impl Analyzer<'_> {
             volatility: Volatility::Volatile,
             is_strict: false,
             search_path: None,
+            settings: Vec::new(),
             body: Some((statement.body.clone(), self.sql.clone())),
         };
         routine.returns = self.settle_result(&routine, declared, &statement.name.range());
@@ -134,6 +135,7 @@ impl Analyzer<'_> {
         routine.volatility = options.volatility.unwrap_or(routine.volatility);
         routine.is_strict = options.is_strict.unwrap_or(routine.is_strict);
         for setting in &options.settings {
+            routine.settings.push(setting.name.clone());
             self.db.uncertainty.may_resolve_conflicts |=
                 setting.name == "plpgsql.variable_conflict";
             if matches!(setting.name.as_str(), "search_path" | "all") {
@@ -287,6 +289,7 @@ impl Analyzer<'_> {
             volatility: Volatility::Immutable,
             is_strict: false,
             search_path: None,
+            settings: Vec::new(),
             body: None,
         };
         let object = self.put_routine(&statement.name, routine, statement.replaces)?;

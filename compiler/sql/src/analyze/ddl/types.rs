@@ -189,6 +189,7 @@ impl Analyzer<'_> {
             volatility: Volatility::Immutable,
             is_strict: false,
             search_path: None,
+            settings: Vec::new(),
             body: None,
         };
         let function = self.create(Object::new(

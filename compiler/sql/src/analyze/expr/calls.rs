@@ -259,6 +259,7 @@ impl Analyzer<'_> {
             }
         };
         self.verdict.effects.functions.insert(builtin.name);
+        self.note_setting_call(builtin.name, call);
         self.use_extension(builtin.origin);
         if INSPECTORS
             .iter()

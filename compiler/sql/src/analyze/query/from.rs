@@ -161,6 +161,7 @@ impl Analyzer<'_> {
             self.wrong_kind(&table, &name.range(), "table");
             return Source::unknown(Some(&name.last.name));
         }
+        self.note_read(&table);
         self.verdict.reads.push(Reference {
             span: self.span(&name.range()),
             range: name.last.range.clone(),

@@ -45,10 +45,23 @@ impl Lowerer {
             K::DISCARD if node.has(K::DISCARD_ALL) => S::DiscardAll,
             K::DISCARD if node.has(K::DISCARD_TEMP) => S::DiscardTemporary,
             K::IMPORT_FOREIGN_SCHEMA => S::Import,
+            K::SHOW => self.show(node),
             kind if let Some(verb) = verb(kind) => {
                 utility(verb, self.utility_objects(node)?, needs_autocommit(node))
             }
             _ => S::Transaction(self.transaction_command(node)?),
+        })
+    }
+
+    fn show(&self, node: &SyntaxNode) -> StatementKind {
+        let parameter = node.child(K::CONFIG_PARAMETER_REF);
+        let name = parameter.and_then(|parameter| self.setting_name(&parameter));
+        StatementKind::Utility(Utility {
+            verb: Verb::Transient,
+            objects: Vec::new(),
+            needs_autocommit: false,
+            // The forms with keywords, such as `SHOW TIME ZONE`, read no more than `SHOW ALL`.
+            shown_setting: Some(name.unwrap_or("all".into())),
         })
     }
 
@@ -224,6 +237,7 @@ pub(super) fn utility(
         verb,
         objects,
         needs_autocommit,
+        shown_setting: None,
     })
 }
 
@@ -237,7 +251,7 @@ fn verb(kind: K) -> Option<Verb> {
         K::LOCK => Verb::Lock,
         K::ALTER_SYSTEM | K::ALTER_LARGE_OBJECT | K::DROP_TRANSFORM => Verb::Configure,
         K::ALTER_USER_MAPPING | K::DROP_USER_MAPPING => Verb::Configure,
-        K::SET_TRANSACTION | K::SET_CONSTRAINTS | K::SHOW | K::NOTIFY => Verb::Transient,
+        K::SET_TRANSACTION | K::SET_CONSTRAINTS | K::NOTIFY => Verb::Transient,
         K::FETCH | K::MOVE | K::CLOSE => Verb::Transient,
         K::LISTEN | K::UNLISTEN | K::LOAD | K::DEALLOCATE | K::DISCARD => Verb::Session,
         _ => return None,

@@ -86,6 +86,7 @@ impl Parser<'_> {
             verb: Verb::Session,
             objects: Vec::new(),
             needs_autocommit: false,
+            shown_setting: None,
         }))
     }
 
@@ -97,6 +98,7 @@ impl Parser<'_> {
             verb: Verb::Maintain,
             objects: Vec::new(),
             needs_autocommit: true,
+            shown_setting: None,
         }))
     }
 
@@ -110,6 +112,7 @@ impl Parser<'_> {
             verb: Verb::Maintain,
             objects,
             needs_autocommit: false,
+            shown_setting: None,
         }))
     }
 

@@ -10,14 +10,10 @@ pub const VERBS: &str = "\
     ( abort begin call commit delete do end insert lock merge release reset rollback savepoint \
     select set show start table update values with";
 
-/// Commands that may have an effect without writing to a catalog. PostgreSQL's other commands do
-/// write to one, which the runtime sees.
-pub const UNSEEN_COMMANDS: &str = "\
-    analyse analyze checkpoint cluster copy deallocate discard explain listen load prepare \
-    reindex vacuum";
+/// The engine's own columns that show nothing of how rows are stored.
+pub const INTERNALS: &str = "tableoid";
 
-/// All that reads the catalogs or how rows are stored, other than by a call or a `pg_` name.
-pub const STORAGE_WORDS: &str = "cmax cmin ctid information_schema log_cnt tablesample xmax xmin";
+pub const INDEX_METHODS: &str = "brin btree gin";
 
 /// Extensions that have no settings and no index method of their own, and that keep nothing in a
 /// session.
@@ -25,39 +21,23 @@ pub const EXTENSIONS: &str = "\
     btree_gin btree_gist citext cube fuzzystrmatch hstore intarray ltree moddatetime pgcrypto \
     plpgsql unaccent uuid-ossp";
 
-/// The languages of routines whose bodies planc can read.
-pub const LANGUAGES: &str = "plpgsql sql";
-
-/// The settings that `RESET ALL` undoes. Each other form of `SET`, such as `SET TIME ZONE`, is
-/// listed by its first word.
+/// The settings that `RESET ALL` undoes.
 pub const SETTINGS: &str = "\
-    all application_name authorization bytea_output characteristics check_function_bodies \
-    client_encoding client_min_messages constraints datestyle default_table_access_method \
-    default_tablespace default_text_search_config default_transaction_isolation \
-    default_transaction_read_only default_with_oids extra_float_digits \
-    idle_in_transaction_session_timeout intervalstyle is_superuser lock_timeout names role \
-    row_security schema search_path server_version server_version_num session_replication_role \
-    standard_conforming_strings statement_timeout time timezone transaction \
+    application_name bytea_output check_function_bodies client_encoding client_min_messages \
+    datestyle default_table_access_method default_tablespace default_text_search_config \
+    default_transaction_isolation default_transaction_read_only default_with_oids \
+    extra_float_digits idle_in_transaction_session_timeout intervalstyle is_superuser \
+    lock_timeout names role row_security search_path server_version server_version_num \
+    session_replication_role standard_conforming_strings statement_timeout timezone \
     transaction_isolation transaction_read_only transaction_timeout work_mem xmloption";
 
-/// The harmless `pg_` names. The others show statistics, sizes or other sessions.
-pub const SYSTEM_NAMES: &str = "\
+/// The harmless `pg_` functions. The others show statistics, sizes or other sessions.
+const SYSTEM_FUNCTIONS: &str = "\
     pg_advisory_lock pg_advisory_lock_shared pg_advisory_unlock pg_advisory_unlock_all \
-    pg_advisory_unlock_shared pg_advisory_xact_lock pg_advisory_xact_lock_shared pg_catalog \
-    pg_get_serial_sequence pg_has_role pg_notify pg_sleep pg_temp pg_trigger_depth \
+    pg_advisory_unlock_shared pg_advisory_xact_lock pg_advisory_xact_lock_shared \
+    pg_get_serial_sequence pg_has_role pg_notify pg_sleep pg_trigger_depth \
     pg_try_advisory_lock pg_try_advisory_lock_shared pg_try_advisory_xact_lock \
     pg_try_advisory_xact_lock_shared pg_typeof";
-
-/// Keywords, types and index methods, which stand before a parenthesis without being a call.
-const SYNTAX: &str = "\
-    add all and any array as asymmetric assert between bit brin btree by case cast char \
-    character check conflict cube cursor decimal default distinct do else elsif elseif enum \
-    escape except exclude exists filter float for from gin group grouping having if ilike in \
-    include identity inherits insert intersect interval is join key lateral like limit list \
-    materialized not numeric offset on only or over overlaps perform query range return \
-    returning rollup row select set sets some symmetric table then time timestamp timestamptz \
-    timetz to union unique using values varbit varchar varying when where while with zone \
-    current_time current_timestamp localtime localtimestamp";
 
 /// Built-in functions whose result depends on their arguments, the rows, the clock or chance alone.
 const FUNCTIONS: &str = "\
@@ -83,7 +63,7 @@ const FUNCTIONS: &str = "\
     justify_days justify_hours justify_interval lag last_value lastval lcm lead least left \
     length ln log log10 lower lower_inc lower_inf lpad ltrim make_date make_interval make_time \
     make_timestamp make_timestamptz masklen max md5 min mod mode network nextval normalize now \
-    nth_value ntile nullif num_nonnulls num_nulls numrange octet_length overlay percent_rank \
+    nth_value ntile nullif num_nonnulls num_nulls numrange octet_length overlaps overlay percent_rank \
     percentile_cont percentile_disc phraseto_tsquery pi plainto_tsquery position pow power \
     quote_ident quote_literal quote_nullable radians random rank regexp_count regexp_like \
     regexp_match regexp_matches regexp_replace regexp_split_to_array regexp_split_to_table \
@@ -107,10 +87,9 @@ pub fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
-/// Whether `name` is known to be harmless before a parenthesis.
-pub fn is_callable(name: &str) -> bool {
+pub fn is_function(name: &str) -> bool {
     static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        let lists = [SYNTAX, FUNCTIONS, EXTENSION_FUNCTIONS, SYSTEM_NAMES];
+        let lists = [FUNCTIONS, EXTENSION_FUNCTIONS, SYSTEM_FUNCTIONS];
         lists.iter().flat_map(|list| list.split(' ')).collect()
     });
     NAMES.contains(name)

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::Id;
 use crate::ast::Event;
-use crate::catalog::Id;
 
 /// The functions that tell what the schema or the server has, by how their names start.
 pub(crate) const INSPECTORS: &[&str] = &["to_reg", "pg_get_", "has_", "current_setting", "version"];
@@ -21,28 +21,22 @@ pub struct Effects {
     pub objects: BTreeSet<Id>,
     /// The tables whose rows may change, by a foreign key's action too.
     pub writes: BTreeSet<(Id, Event)>,
+    /// The columns that updates assign to.
+    pub assigned: BTreeSet<Id>,
     /// The functions of the engine and its extensions that are called.
     pub functions: BTreeSet<&'static str>,
     /// The engine's own tables and columns that are read, such as `pg_class` and `ctid`.
     pub internals: BTreeSet<&'static str>,
     /// The settings that are changed, for the session or for its transaction.
     pub settings: BTreeSet<String>,
+    pub read_settings: BTreeSet<String>,
+    /// The methods of the indexes that are defined, such as `btree`.
+    pub index_methods: BTreeSet<String>,
     /// Something other than rows and settings may change: an object, a privilege, a prepared
     /// statement, a table's statistics.
     pub changes_state: bool,
     /// Code may run that the analyser has not followed, so the lists are not whole.
     pub is_partial: bool,
-}
-
-/// What a statement does to a table that matters only if the table has rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Risk {
-    /// It copies the rows elsewhere.
-    Moves,
-    Changes,
-    Drops,
-    /// It adds a constraint that the rows may break.
-    Constrains,
 }
 
 impl Effects {
@@ -59,6 +53,11 @@ impl Effects {
         self.functions.extend(&other.functions);
         self.internals.extend(&other.internals);
         self.settings.extend(other.settings.iter().cloned());
+        self.assigned.extend(&other.assigned);
+        self.read_settings
+            .extend(other.read_settings.iter().cloned());
+        self.index_methods
+            .extend(other.index_methods.iter().cloned());
         self.changes_state |= other.changes_state;
         self.is_partial |= other.is_partial;
     }
