@@ -1,13 +1,26 @@
-//! `check` against the real engines, on generated schemas and statements.
-//!
-//! Names come from small pools, so a statement is right or wrong by chance.
+//! Statements for both engines, whose tables and columns may not exist or may be out of scope.
 
-use fastrand::Rng;
+use super::Grammar;
 
-use crate::support::{postgres, project};
+pub const SCHEMA: &str = "
+CREATE TABLE a (id int PRIMARY KEY, x int, y int);
+CREATE TABLE b (id int PRIMARY KEY, x int, z int);
+CREATE INDEX i ON b (z);
+";
 
-/// Each rule lists its alternatives. `<rule>` expands to one of them.
-const GRAMMAR: &[(&str, &[&str])] = &[
+pub const GRAMMAR: Grammar = &[
+    (
+        "case",
+        &[
+            "<create>\n<change>\n<statement>\n<statement>\n<statement>",
+            "<create>\n<statement>\n<statement>\n<statement>\n<statement>",
+        ],
+    ),
+    (
+        "create",
+        &["CREATE TABLE c (id int PRIMARY KEY, x2 int, <own> int)"],
+    ),
+    ("own", &["x", "x", "y", "z", "X", "\"y\"", "\"Z\"", "n"]),
     (
         "table",
         &["a", "a", "b", "b", "c", "A", "\"b\"", "\"C\"", "v", "d"],
@@ -139,122 +152,3 @@ const GRAMMAR: &[(&str, &[&str])] = &[
         ],
     ),
 ];
-
-fn expand(template: &str, rng: &mut Rng, depth: usize) -> String {
-    let rule = GRAMMAR
-        .iter()
-        .filter_map(|(name, alternatives)| {
-            Some((template.find(&format!("<{name}>"))?, name, alternatives))
-        })
-        .min();
-    let Some((at, name, alternatives)) = rule else {
-        return template.to_owned();
-    };
-    // The first alternative of each rule leads to an end.
-    let chosen = alternatives[if depth > 5 {
-        0
-    } else {
-        rng.usize(..alternatives.len())
-    }];
-    format!(
-        "{}{}{}",
-        &template[..at],
-        expand(chosen, rng, depth + 1),
-        expand(&template[at + name.len() + 2..], rng, depth)
-    )
-}
-
-fn compare_with_engine(engine: &str, cases: usize) {
-    let mut rng =
-        Rng::with_seed(std::env::var("PLANC_SEED").map_or(1, |seed| seed.parse().unwrap()));
-    let project = project(
-        "//- schema.sql\nCREATE TABLE a (id int PRIMARY KEY, x int, y int);\nCREATE TABLE b (id int PRIMARY KEY, x int, z int);\nCREATE INDEX i ON b (z);\n",
-    );
-    let mut text = String::new();
-    for case in 0..cases {
-        text += &format!("test \"schema\" \"{case}\" {{\n");
-        let start = expand(
-            "CREATE TABLE c (id int PRIMARY KEY, <column>2 int, <column> int)",
-            &mut rng,
-            0,
-        )
-        .replace("\"2", "2\"")
-        .replace(", id int)", ")");
-        let steps = [start].into_iter().chain((0..4).map(|at| {
-            expand(
-                if at == 0 && case % 2 == 0 {
-                    "<change>"
-                } else {
-                    "<statement>"
-                },
-                &mut rng,
-                0,
-            )
-        }));
-        text.extend(steps.map(|sql| format!("  exec {{ sql = {sql:?} }}\n")));
-        text += "}\n";
-    }
-    project.write("a.test.hcl", &text);
-
-    let report = project
-        .planc(&format!("run --engine {engine} --report json"))
-        .json();
-    let (mut accepted, mut refused, mut caught) = (0, 0, 0);
-    for step in report["cases"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|case| case["steps"].as_array().unwrap())
-    {
-        let finding = report["diagnostics"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|finding| finding["line"] == step["line"]);
-        let (line, detail) = (
-            text.lines()
-                .nth(step["line"].as_u64().unwrap() as usize - 1)
-                .unwrap(),
-            step["detail"].as_str().unwrap(),
-        );
-        if step["passed"] == true {
-            assert!(
-                finding.is_none(),
-                "{engine} accepts {line}\nbut check says {finding:?}"
-            );
-            accepted += 1;
-        } else if [
-            "no such",
-            "no column",
-            "does not exist",
-            "missing FROM",
-            "already exists",
-        ]
-        .iter()
-        .any(|words| detail.contains(words))
-        {
-            refused += 1;
-            caught += usize::from(finding.is_some());
-        }
-    }
-    assert!(
-        accepted > cases * 5 / 4,
-        "only {accepted} statements were right"
-    );
-    assert!(
-        caught * 100 >= refused * 90,
-        "check found only {caught} of {refused} wrong names"
-    );
-}
-
-#[test]
-fn check_never_rejects_what_sqlite_accepts() {
-    compare_with_engine("sqlite", 3000);
-}
-
-#[test]
-fn check_never_rejects_what_postgres_accepts() {
-    if postgres::is_installed() {
-        compare_with_engine("postgres", 500);
-    }
-}
