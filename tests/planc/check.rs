@@ -1,4 +1,4 @@
-//! How the commands report what the checker finds. The findings are in `compiler/tests/cases/checker`.
+//! How the commands report what the checker finds. The findings are in `compiler/frontend/tests/cases/checker`.
 
 use crate::support::project;
 
@@ -48,9 +48,10 @@ fn a_misspelt_code_is_refused() {
 
 #[test]
 fn only_verbose_lists_what_is_unchecked() {
-    let project =
-        project("//- schema.sql\nCREATE TABLE u ();\nDO $$ BEGIN CREATE TABLE t (); END $$;\n");
-    let reason = "the checker does not follow a `DO` block";
+    let project = project(
+        "//- schema.sql\nCREATE TABLE u ();\nDO $$ BEGIN EXECUTE 'SELECT ' || 1; END $$;\n",
+    );
+    let reason = "it runs SQL that is put together only then";
     project
         .planc("check --engine postgres --verbose")
         .expect(0, reason);
