@@ -271,6 +271,7 @@ fn is_tuning(kind: K) -> bool {
             | K::ADD_USERS
             | K::DROP_USERS
             | K::DATABASE_OPTION_LIST
+            | K::ALTER_EXTENSION_UPDATE
             | K::REFRESH_VERSION
             | K::REFRESH_COLLATION_VERSION
             | K::SERVER_VERSION

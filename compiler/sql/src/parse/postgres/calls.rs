@@ -4,11 +4,11 @@ use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::Lowerer;
 use super::expressions::string_literal;
-use super::names::{in_catalog, keyword_type, synthetic, unqualified};
+use super::names::{in_catalog, keyword_type, plain_type, synthetic, unqualified};
 use super::syntax::{Parts, as_query, is_continuation, is_expression};
 use crate::ast::{
     Argument, Call, Expr, ExprKind, Frame, FrameUnit, Ident, Literal, Qualified, Range, Special,
-    TypeName, Window,
+    TypeName, TypeNameKind, Window,
 };
 
 impl Lowerer {
@@ -222,11 +222,50 @@ impl Lowerer {
         }
         let typed = form.child(K::JSON_RETURNING_CLAUSE);
         let ty = self.type_in(typed.as_ref().unwrap_or(form));
-        let ty = ty.unwrap_or_else(|| keyword_type(default_type, at));
-        let mut special = special(name, self.exprs_below(node), ty);
+        let operands = self.exprs_below(node);
+        let default_type = match form.kind() {
+            K::JSON_ARRAY_FN | K::JSON_OBJECT_FN => constructed_type(&operands),
+            // The operands after these are those of `ORDER BY`, `FILTER` and `OVER`.
+            K::JSON_ARRAY_AGG_FN => constructed_type(operands.get(..1)?),
+            K::JSON_OBJECT_AGG_FN => constructed_type(operands.get(..2)?),
+            _ => TypeNameKind::Keyword(default_type),
+        };
+        let ty = ty.unwrap_or_else(|| plain_type(default_type, at));
+        let mut special = special(name, operands, ty);
         special.is_aggregate =
             matches!(form.kind(), K::JSON_ARRAY_AGG_FN | K::JSON_OBJECT_AGG_FN) && over.is_none();
         Some(ExprKind::Special(special))
+    }
+}
+
+/// The type of an SQL/JSON constructor with no `RETURNING`: `jsonb` if one of its arguments is, and
+/// else `json`. If the syntax does not tell, it is the `%TYPE` of nothing, which is unknown.
+fn constructed_type(arguments: &[Expr]) -> TypeNameKind {
+    let mut is_known = true;
+    for argument in arguments {
+        let ty = match &argument.kind {
+            ExprKind::Literal(_) => continue,
+            ExprKind::Cast(_, ty) => ty,
+            ExprKind::Special(special) => &special.ty,
+            _ => {
+                is_known = false;
+                continue;
+            }
+        };
+        match &ty.kind {
+            _ if ty.is_array => {}
+            TypeNameKind::Keyword("jsonb") => return TypeNameKind::Keyword("jsonb"),
+            TypeNameKind::Named(name) if name.last.name == "jsonb" => {
+                return TypeNameKind::Keyword("jsonb");
+            }
+            TypeNameKind::TypeOf(_) => is_known = false,
+            _ => {}
+        }
+    }
+    if is_known {
+        TypeNameKind::Keyword("json")
+    } else {
+        TypeNameKind::TypeOf(Vec::new())
     }
 }
 
