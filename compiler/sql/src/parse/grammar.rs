@@ -6,6 +6,7 @@ use sqlite3_parser::lexer::sql::{Error, Parser, ParserError};
 use sqlite3_parser::{Bump, FallibleIterator};
 use squawk_syntax::{Parse, SourceFile};
 
+use super::sqlite::is_refusal;
 use crate::text::{Engine, Kind, Token, tokens};
 
 /// A statement with more tokens is left unchecked.
@@ -49,11 +50,15 @@ fn deepest_nesting(tokens: &[Token<'_>]) -> usize {
     deepest
 }
 
-/// Whether a statement is within the limits and has no syntax error.
+/// Whether a statement is within the limits and its engine's parser, taken at its word, finds no
+/// syntax error. Stored fingerprints depend on these verdicts, so they must not change: it is
+/// [`parse`](super::parse) that makes up for the parsers' faults.
 pub fn is_well_formed(sql: &str, engine: Engine) -> bool {
     tokens_within_limits(sql, engine).is_ok_and(|tokens| match engine {
-        Engine::Postgres => postgres_tree(sql, &tokens).is_ok(),
-        Engine::Sqlite => judge_sqlite(sql, &tokens).is_ok(),
+        Engine::Postgres => {
+            tokens.is_empty() || first_postgres_error(&SourceFile::parse(sql), &tokens).is_none()
+        }
+        Engine::Sqlite => tokens.is_empty() || parse_sqlite(sql, &tokens, |_| false).is_none(),
     })
 }
 
@@ -65,18 +70,8 @@ pub fn is_read_by_sqlparser(sql: &str) -> bool {
         && sqlparser::parser::Parser::parse_sql(&dialect, sql).is_ok()
 }
 
-/// The tree of a statement of PostgreSQL's, or its first error.
-pub(super) fn postgres_tree(sql: &str, tokens: &[Token<'_>]) -> Result<SourceFile, SyntaxError> {
-    let parse = SourceFile::parse(sql);
-    let rejection = postgres_rejection(&parse, tokens);
-    match rejection.and_then(|rejection| describe(rejection, tokens, Engine::Postgres)) {
-        Some(error) => Err(error),
-        None => Ok(parse.tree()),
-    }
-}
-
 pub(super) fn judge_sqlite(sql: &str, tokens: &[Token<'_>]) -> Result<(), SyntaxError> {
-    let rejection = parse_sqlite(sql, tokens);
+    let rejection = parse_sqlite(sql, tokens, |message| is_refusal(message, tokens));
     match rejection.and_then(|rejection| describe(rejection, tokens, Engine::Sqlite)) {
         Some(error) => Err(error),
         None => Ok(()),
@@ -106,31 +101,48 @@ struct Rejection<'t> {
     detail: Option<String>,
 }
 
-fn postgres_rejection<'t>(
+/// The byte and the message of squawk's first error.
+pub(super) fn first_postgres_error(
     parse: &Parse<SourceFile>,
-    tokens: &'t [Token<'t>],
-) -> Option<Rejection<'t>> {
+    tokens: &[Token<'_>],
+) -> Option<(usize, String)> {
     for error in parse.errors() {
         let at = usize::from(error.range().start());
         let token = token_at_or_after(tokens, at);
-        // The parser also reads the bodies of routines, which the server may leave for later.
+        // The parser also reads the bodies of routines, which are judged on their own.
         let is_in_body = token.is_some_and(|token| token.kind == Kind::String && token.offset < at);
-        if is_in_body {
-            continue;
+        if !is_in_body {
+            return Some((at, error.message().to_owned()));
         }
-        let message = error.message();
-        let names_parser_tokens = message.contains('_') || message.contains(", got");
-        let detail = if names_parser_tokens {
-            None
-        } else {
-            Some(message.to_owned())
-        };
-        return Some(Rejection { token, detail });
     }
     None
 }
 
-fn parse_sqlite<'t>(sql: &str, tokens: &'t [Token<'t>]) -> Option<Rejection<'t>> {
+/// The error for a statement that PostgreSQL refuses at the byte `at`, unless it has no token.
+pub(super) fn postgres_error(
+    tokens: &[Token<'_>],
+    at: usize,
+    message: String,
+) -> Option<SyntaxError> {
+    let names_parser_tokens = message.contains('_') || message.contains(", got");
+    let rejection = Rejection {
+        token: token_at_or_after(tokens, at),
+        detail: if names_parser_tokens {
+            None
+        } else {
+            Some(message)
+        },
+    };
+    describe(rejection, tokens, Engine::Postgres)
+}
+
+/// The parser makes some checks of meaning too, and SQLite makes those only when it must. `counts`
+/// tells by its message whether such a check rejects the statement.
+fn parse_sqlite<'t>(
+    sql: &str,
+    tokens: &'t [Token<'t>],
+    counts: impl Fn(&str) -> bool,
+) -> Option<Rejection<'t>> {
     let arena = Bump::new();
     let error = Parser::new(&arena, sql.as_bytes()).next().err()?;
     let (position, detail) = match error {
@@ -140,8 +152,18 @@ fn parse_sqlite<'t>(sql: &str, tokens: &'t [Token<'t>]) -> Option<Rejection<'t>>
                 detail: None,
             });
         }
-        // The parser makes some checks of meaning too, and SQLite makes those only when it must.
-        Error::ParserError(ParserError::Custom(_), _) => return None,
+        Error::ParserError(ParserError::Custom(message), position) => {
+            if !counts(&message) {
+                return None;
+            }
+            // The check is made once the parser has seen the token after the mistake.
+            let next = position.map_or(sql.len(), |it| byte_offset(sql, it.line, it.column));
+            let token = tokens.iter().rfind(|it| it.offset < next && !it.is(";"));
+            return Some(Rejection {
+                token,
+                detail: Some(message.to_string()),
+            });
+        }
         Error::ParserError(_, position) => (position?, None),
         Error::UnrecognizedToken(position)
         | Error::BadNumber(position)
@@ -165,6 +187,9 @@ fn byte_offset(text: &str, line: usize, column: usize) -> usize {
     line_start + column - 1
 }
 
-fn token_at_or_after<'t>(tokens: &'t [Token<'t>], offset: usize) -> Option<&'t Token<'t>> {
+pub(super) fn token_at_or_after<'t>(
+    tokens: &'t [Token<'t>],
+    offset: usize,
+) -> Option<&'t Token<'t>> {
     tokens.get(tokens.partition_point(|token| token.range().end <= offset))
 }

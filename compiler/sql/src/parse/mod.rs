@@ -39,7 +39,7 @@ pub fn parse(sql: &str, engine: Engine) -> Parsed {
         }
     };
     let lowered = match engine {
-        Engine::Postgres => grammar::postgres_tree(sql, &tokens).map(|tree| postgres::lower(&tree)),
+        Engine::Postgres => postgres::lower(sql, &tokens),
         Engine::Sqlite => grammar::judge_sqlite(sql, &tokens).map(|()| sqlite::lower(sql, &tokens)),
     };
     lowered.map_or_else(Parsed::Malformed, Parsed::Statement)

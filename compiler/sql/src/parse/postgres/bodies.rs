@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use squawk_syntax::decoded_text::DecodedText;
-use squawk_syntax::{SourceFile, SyntaxKind as K, SyntaxNode};
+use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
-use super::gaps::{has_doubtful_quoting, is_grammar_error, may_be_gap};
+use super::gaps::{Reading, has_doubtful_quoting, is_grammar_error, read};
 use super::queries::{bare_query, select_values};
 use super::syntax::Parts;
 use super::{Lowerer, Origin};
@@ -13,8 +13,8 @@ use crate::ast::{
     Block, Body, Code, Command, CommandKind, Conflict, Program, QueryBody, Range, Statement,
     StatementKind,
 };
-use crate::parse::grammar::{is_read_by_sqlparser, tokens_within_limits};
-use crate::text::{Engine, Kind, Token, tokens};
+use crate::parse::grammar::{token_at_or_after, tokens_within_limits};
+use crate::text::{Engine, Token, tokens};
 
 /// Code that lies in more string literals than this is `Unread`.
 const MAX_QUOTING: usize = 4;
@@ -120,44 +120,30 @@ impl Lowerer {
     }
 
     /// The statements in the literal of an `EXECUTE`. The server parses them only if they run,
-    /// which a test of its version may prevent, so each keeps its own features.
+    /// which a test of its version may prevent, so their features are not listed.
     pub(super) fn dynamic_statements(&mut self, literal: &SyntaxNode) -> Option<Vec<Statement>> {
         let value = literal.decoded()?;
-        let outer_features = std::mem::take(&mut self.features);
+        let outer_features = self.features.len();
         let statements = self.unquoted(value, Self::sql_text);
-        let features = std::mem::replace(&mut self.features, outer_features);
-        let mut statements = statements.ok()?;
-        for feature in features {
-            let mut candidates = statements.iter_mut();
-            if let Some(holder) = candidates.find(|it| it.range.contains(&feature.range.start)) {
-                holder.features.push(feature);
-            }
-        }
-        Some(statements)
+        self.features.truncate(outer_features);
+        statements.ok()
     }
 
     /// squawk's tree of some SQL from a body.
-    pub(super) fn parse(&self, sql: &str) -> Result<SyntaxNode, Refusal> {
+    pub(super) fn parse(&mut self, sql: &str) -> Result<SyntaxNode, Refusal> {
         let Ok(tokens) = tokens_within_limits(sql, Engine::Postgres) else {
             return Err(Refusal::Unread);
         };
-        let parse = SourceFile::parse(sql);
-        for error in parse.errors() {
-            let at = usize::from(error.range().start());
-            let token = tokens.get(tokens.partition_point(|token| token.range().end <= at));
-            // An error inside a string is in a nested body, which is judged on its own.
-            if token.is_some_and(|token| token.kind == Kind::String && token.offset < at) {
-                continue;
+        match read(sql, &tokens) {
+            Reading::Tree { root, left_out } => {
+                self.note_left_out(sql, left_out);
+                Ok(root)
             }
-            let is_certain = is_grammar_error(error.message())
-                && !may_be_gap(&tokens, at)
-                && !is_read_by_sqlparser(sql);
-            if !is_certain {
-                return Err(Refusal::Unread);
+            Reading::Refused { at, message } if is_grammar_error(&message) => {
+                Err(self.syntax_error(token_at_or_after(&tokens, at), tokens.last()))
             }
-            return Err(self.syntax_error(token, tokens.last()));
+            Reading::Refused { .. } | Reading::Unread => Err(Refusal::Unread),
         }
-        Ok(parse.syntax_node())
     }
 
     /// The error for a token that does not fit, or for running out of tokens after `last`.

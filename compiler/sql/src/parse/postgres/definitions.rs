@@ -4,6 +4,7 @@ use squawk_syntax::ast::{self as squawk, AstNode};
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::Lowerer;
+use super::gaps::Clause;
 use super::names::unqualified;
 use super::queries::{bare_query, select_all};
 use super::syntax::Parts;
@@ -234,7 +235,9 @@ impl Lowerer {
             name: self.ident_in(node, K::EXTENSION)?,
             if_not_exists: node.has(K::IF_NOT_EXISTS),
             schema: self.ident_in(node, K::EXTENSION_SCHEMA),
-            cascades: node.has(K::CASCADE_KW) || node.has(K::CASCADE),
+            cascades: node.has(K::CASCADE_KW)
+                || node.has(K::CASCADE)
+                || self.left_out_of(node, Clause::Cascade).is_some(),
         })
     }
 }

@@ -11,10 +11,14 @@ mod definitions;
 mod expressions;
 mod features;
 mod from;
+#[cfg(test)]
+mod gap_tests;
 mod gaps;
 mod names;
 mod objects;
+mod omissions;
 mod operators;
+mod outline;
 mod plpgsql;
 mod queries;
 mod routines;
@@ -29,35 +33,48 @@ mod writes;
 
 use squawk_syntax::ast::AstNode;
 use squawk_syntax::decoded_text::DecodedText;
-use squawk_syntax::{SourceFile, SyntaxElement, SyntaxKind as K, SyntaxNode};
+use squawk_syntax::{SyntaxElement, SyntaxKind as K, SyntaxNode};
 
 use crate::ast::{Feature, Range, Statement, StatementKind};
+use crate::parse::grammar::{SyntaxError, postgres_error};
+use crate::text::{Cursor, Engine, Token};
+use gaps::{Clause, Reading};
 
 /// What is nested more deeply is `Unread`, so that a walk of the tree cannot overflow the stack.
 const MAX_DEPTH: usize = 300;
 
-/// The tree of one well-formed statement.
-pub fn lower(tree: &SourceFile) -> Statement {
-    let root = tree.syntax();
+/// The tree of one statement, or its first error. `tokens` are those of `sql`, without trivia.
+pub fn lower(sql: &str, tokens: &[Token<'_>]) -> Result<Statement, SyntaxError> {
+    let unread = Statement {
+        kind: StatementKind::Unread,
+        features: Vec::new(),
+        range: Cursor::new(tokens, Engine::Postgres).range(),
+    };
+    let (root, left_out) = match gaps::read(sql, tokens) {
+        Reading::Tree { root, left_out } => (root, left_out),
+        Reading::Unread => return Ok(unread),
+        Reading::Refused { at, message } => {
+            return postgres_error(tokens, at, message).map_or(Ok(unread), Err);
+        }
+    };
     let mut lowerer = Lowerer::default();
-    let nodes: Vec<_> = syntax::statement_nodes(root).collect();
+    lowerer.note_left_out(sql, left_out);
+    let nodes: Vec<_> = syntax::statement_nodes(&root).collect();
     let mut statement = match nodes.as_slice() {
         [node] => lowerer.statement(node),
-        _ => Statement {
-            kind: StatementKind::Unread,
-            features: Vec::new(),
-            range: lowerer.range(root),
-        },
+        _ => unread,
     };
-    lowerer.find_features(root);
+    lowerer.find_features(&root);
     statement.features = lowerer.features;
     statement.features.sort_by_key(|it| it.range.start);
-    statement
+    Ok(statement)
 }
 
 #[derive(Default)]
 struct Lowerer {
     features: Vec<Feature>,
+    /// The clauses that squawk was not shown, each with its place in the statement and its text.
+    left_out: Vec<(Clause, Range, String)>,
     /// How the text being lowered lies in the statement, outermost first.
     origins: Vec<Origin>,
     /// How deep the node being lowered lies.
@@ -75,6 +92,27 @@ enum Origin {
 }
 
 impl Lowerer {
+    /// Keeps the clauses of `sql` that its tree lacks.
+    fn note_left_out(&mut self, sql: &str, clauses: Vec<(Clause, Range)>) {
+        for (clause, bytes) in clauses {
+            let text = sql[bytes.clone()].trim_end();
+            let range = self.locate(bytes.start..bytes.start + text.len());
+            match clause {
+                Clause::Feature(name, since) => self.features.push(Feature { name, since, range }),
+                _ => self.left_out.push((clause, range, text.to_owned())),
+            }
+        }
+    }
+
+    /// The place and the text of a clause that was left out of a node.
+    fn left_out_of(&self, node: &SyntaxNode, wanted: Clause) -> Option<(&Range, &str)> {
+        let whole = self.range(node);
+        let mut clauses = self.left_out.iter();
+        let (_, range, text) =
+            clauses.find(|(clause, range, _)| *clause == wanted && whole.contains(&range.start))?;
+        Some((range, text))
+    }
+
     /// Runs `lower` one level deeper, unless that is too deep.
     fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         if self.depth >= MAX_DEPTH {

@@ -5,12 +5,14 @@ use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::Lowerer;
 use super::expressions::column_reference;
+use super::gaps::Clause;
 use super::syntax::Parts;
 use crate::ast::{
     BoundKind, ColumnDefinition, ColumnValue, Constraint, ConstraintKind, CreateIndex, CreateTable,
     Expr, ExprKind, ForeignKey, Ident, Key, KeyAction, KeyPart, NewRelation, PartitionBound,
     PartitionKey, Persistence, TableElement,
 };
+use crate::text::{Cursor, Engine, Qualified, tokens};
 
 /// What `LIKE` can include.
 const LIKE_PROPERTIES: [(K, &str); 9] = [
@@ -284,12 +286,31 @@ impl Lowerer {
     pub(super) fn key_parts(&mut self, parent: &SyntaxNode, list: K) -> Option<Vec<KeyPart>> {
         let mut parts = Vec::new();
         for item in parent.items(list) {
+            let operator_class = self.qualified_in(&item, K::OP_CLASS_REF);
             parts.push(KeyPart {
                 value: without_collation(self.expr_in(&item)?),
-                operator_class: self.qualified_in(&item, K::OP_CLASS_REF),
+                operator_class: operator_class.or_else(|| self.left_out_class(&item)),
             });
         }
         Some(parts)
+    }
+
+    /// The operator class of an element of `EXCLUDE`, which squawk cannot read.
+    fn left_out_class(&self, element: &SyntaxNode) -> Option<Qualified> {
+        let (range, text) = self.left_out_of(element, Clause::ElementOptions)?;
+        let words: Vec<_> = tokens(text, Engine::Postgres).collect();
+        let mut options = Cursor::new(&words, Engine::Postgres);
+        if options.eat("collate") {
+            options.qualified();
+        }
+        if options.is_at_any(&["asc", "desc", "nulls first", "nulls last"]) {
+            return None;
+        }
+        let mut parts = options.dotted();
+        for part in &mut parts {
+            part.range = range.start + part.range.start..range.start + part.range.end;
+        }
+        Qualified::from_parts(parts)
     }
 
     /// The `FOR VALUES` or `DEFAULT` among a node's children.

@@ -1,14 +1,16 @@
-use squawk_syntax::SourceFile;
-
-use super::lower;
 use crate::ast::*;
+use crate::parse::{Parsed, parse};
+use crate::text::Engine;
 
-fn statement(sql: &str) -> Statement {
-    lower(&SourceFile::parse(sql).tree())
+#[track_caller]
+pub(super) fn statement(sql: &str) -> Statement {
+    match parse(sql, Engine::Postgres) {
+        Parsed::Statement(statement) => statement,
+        other => panic!("{sql}: {other:?}"),
+    }
 }
 
 fn query(sql: &str) -> Query {
-    assert_eq!(SourceFile::parse(sql).errors(), []);
     match statement(sql).kind {
         StatementKind::Query(query) => *query,
         other => panic!("not a query: {other:?}"),
@@ -234,4 +236,55 @@ fn features_are_what_an_older_server_cannot_read() {
     assert_eq!(versions("ALTER OPERATOR + (a, b) SET (hashes)"), [17]);
     assert_eq!(versions("DO $$ BEGIN PERFORM a IS JSON; END $$"), [16]);
     assert!(versions("SELECT json_value(a, b) FROM (SELECT 1) t").is_empty());
+}
+
+#[test]
+fn features_are_listed_wherever_the_server_compiles_them() {
+    let in_block = |commands: &str| versions(&format!("DO $$ BEGIN {commands} END $$"));
+    assert_eq!(in_block("IF a THEN PERFORM a IS JSON; END IF;"), [16]);
+    assert_eq!(in_block("EXCEPTION WHEN others THEN PERFORM 0x1;"), [16]);
+    assert!(in_block("EXECUTE 'SELECT a IS JSON';").is_empty());
+
+    with_code("DO $$ BEGIN EXECUTE 'SELECT 0x1'; END $$", |code| {
+        let tree = format!("{code:?}");
+        assert!(tree.contains("Select"));
+        assert!(!tree.contains("since"));
+    });
+}
+
+fn special_type(expression: &str) -> &'static str {
+    let select = select(&format!("SELECT {expression}"));
+    let ExprKind::Special(special) = &select.targets[0].value.kind else {
+        panic!("not special syntax: {expression}");
+    };
+    match &special.ty.kind {
+        TypeNameKind::Keyword(name) => name,
+        TypeNameKind::TypeOf(parts) if parts.is_empty() => "unknown",
+        other => panic!("not a built-in type: {other:?}"),
+    }
+}
+
+#[test]
+fn a_json_constructor_is_jsonb_if_an_argument_is() {
+    assert_eq!(special_type("JSON_ARRAY(a, b::jsonb)"), "jsonb");
+    assert_eq!(
+        special_type("JSON_OBJECT('a': JSON_QUERY(b, '$'))"),
+        "jsonb"
+    );
+    assert_eq!(special_type("JSON_ARRAY(1, b::jsonb[])"), "json");
+    assert_eq!(special_type("JSON_ARRAYAGG(1 ORDER BY b::jsonb)"), "json");
+    assert_eq!(special_type("JSON_OBJECT('a': b)"), "unknown");
+}
+
+#[test]
+fn updating_an_extension_is_tuning() {
+    for sql in [
+        "ALTER EXTENSION e UPDATE",
+        "ALTER EXTENSION e UPDATE TO '2'",
+    ] {
+        let StatementKind::Alter(alter) = statement(sql).kind else {
+            panic!("not an ALTER: {sql}");
+        };
+        assert!(matches!(alter.actions[..], [(Action::Tune, _)]));
+    }
 }

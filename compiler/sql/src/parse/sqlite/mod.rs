@@ -13,6 +13,7 @@ mod literal;
 mod operand;
 mod parser;
 mod query;
+mod refusals;
 mod statement;
 mod table;
 #[cfg(test)]
@@ -22,6 +23,7 @@ mod write;
 use crate::ast::{Statement, StatementKind};
 use crate::text::{Cursor, Engine, Token};
 use parser::Parser;
+pub(super) use refusals::is_refusal;
 
 /// The tree of one well-formed statement. `tokens` are those of `sql`, without trivia.
 pub fn lower(sql: &str, tokens: &[Token<'_>]) -> Statement {
