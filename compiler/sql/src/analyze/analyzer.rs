@@ -101,6 +101,10 @@ pub(super) struct Analyzer<'a> {
     pub mutable: Option<(Range, String)>,
     /// How many times a gap has been noted.
     pub gap_count: usize,
+    /// A handler of exceptions encloses the code at hand, so a statement may fail and change nothing.
+    pub may_be_caught: bool,
+    /// A name that SQLite does not read as a string for now, even in double quotes.
+    pub lost_name: Option<Rc<str>>,
 }
 
 impl<'a> Analyzer<'a> {
@@ -116,6 +120,8 @@ impl<'a> Analyzer<'a> {
             evaluation: Some(Reach::Surely),
             mutable: None,
             gap_count: 0,
+            may_be_caught: false,
+            lost_name: None,
         }
     }
 

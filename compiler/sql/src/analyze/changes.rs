@@ -75,7 +75,7 @@ impl Analyzer<'_> {
             }
             return Claim::Taken;
         }
-        let is_contested = may_exist || self.is_tentative();
+        let is_contested = may_exist || self.is_tentative() || self.may_be_caught;
         self.discard(holder.id, is_contested);
         if is_contested {
             Claim::Contested
@@ -205,6 +205,17 @@ impl Analyzer<'_> {
             let named = targets.iter().find(|(target, _)| target.id == object.id);
             let range = named.map_or(first_range, |(_, range)| range);
             self.note_event(object, Change::Dropped, self.span(range));
+            let key = (object.class(), object.name.clone());
+            if named.is_some() {
+                self.db.session.taken_along.remove(&key);
+            } else if object.class() != Class::Column && !object.name.is_empty() {
+                let label = match targets {
+                    [(only, _)] => format!("it went with {}", self.catalog().describe(only)),
+                    _ => "it went with one of these".to_owned(),
+                };
+                let place = self.span(range);
+                self.db.session.taken_along.insert(key, (place, label));
+            }
         }
         for object in &removal.objects {
             self.doubt_counterparts(object);

@@ -130,7 +130,8 @@ impl Doubt {
         }
     }
 
-    pub(super) fn naming(name: &str) -> Doubt {
+    /// The doubt after code that may have made or changed any object of this name.
+    pub fn naming(name: &str) -> Doubt {
         Doubt {
             words: BTreeSet::from([name.to_owned()]),
             ..Doubt::default()

@@ -115,7 +115,14 @@ impl Journal {
             return Some(finding.diagnostic.related(reason.span, reason.cause));
         }
         // The reason becomes the message, and the old message becomes the label.
-        let mut diagnostic = finding.diagnostic.related(reason.span, reason.label);
+        let mut diagnostic = finding.diagnostic;
+        if diagnostic
+            .related
+            .iter()
+            .all(|label| label.span != reason.span)
+        {
+            diagnostic = diagnostic.related(reason.span, reason.label);
+        }
         let old_message = std::mem::replace(&mut diagnostic.message, reason.message);
         diagnostic.label = Some(old_message);
         diagnostic.help = None;
@@ -185,6 +192,8 @@ impl Entry {
         let version = &self.revision.version;
         let circumstance = if now.version.is_empty() {
             format!("{version}, but this {what} runs before any migration")
+        } else if self.revision.place == now.place && what == "statement" {
+            "an earlier statement of this migration".to_owned()
         } else if self.revision.place == now.place && what != "step" {
             format!("the up of this migration, {}", now.version)
         } else {

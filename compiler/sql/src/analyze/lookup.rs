@@ -103,7 +103,9 @@ impl Database {
         let Some(first) = found.next() else {
             return self.absent(class, written, &path);
         };
-        let may_mean_another = self.session.is_path_unknown || first.is_doubtful;
+        // A role passes over the schemas that it may not use.
+        let may_lack_usage = self.session.role.is_some() && first.parent != self.temporary_schema;
+        let may_mean_another = self.session.is_path_unknown || first.is_doubtful || may_lack_usage;
         if may_mean_another && found.next().is_some() {
             return Lookup::Uncertain;
         }

@@ -56,6 +56,7 @@ impl Analyzer<'_> {
         let finding = self
             .finding(mistake, &written.range(), message)
             .about(Topic::new(class, name));
+        let finding = self.explain_loss(finding, class, name);
         if let Some(namesake) = self.catalog().namesakes(class, name).next() {
             let schema = self.catalog().name_of(namesake.parent);
             return finding.help(format!("there is one in schema `{schema}`"));
@@ -65,6 +66,19 @@ impl Analyzer<'_> {
             known.retain(|name| self.is_index_name(name) == (noun == "index"));
         }
         self.suggest(finding, name, known)
+    }
+
+    /// Points to the drop that took a missing object along, if this session has had one.
+    fn explain_loss(&self, finding: Finding, class: Class, name: &str) -> Finding {
+        match self
+            .db
+            .session
+            .taken_along
+            .get(&(class, Rc::<str>::from(name)))
+        {
+            Some((place, label)) => finding.related(Some(*place), label.clone()),
+            None => finding,
+        }
     }
 
     fn is_index_name(&self, name: &str) -> bool {
@@ -159,6 +173,7 @@ impl Analyzer<'_> {
         let finding =
             self.finding(mistake, range, message)
                 .about(Topic::member(class, &parent.name, name));
+        let finding = self.explain_loss(finding, class, name);
         let members = self.catalog().members(parent.id, class);
         let known = members.take(MAX_COMPARED_NAMES).map(|member| &*member.name);
         match class {

@@ -10,7 +10,7 @@ use super::database::{Database, Settings};
 use super::doubt::Doubt;
 use super::finding::Mistake;
 use crate::ast::{Range, TransactionCommand};
-use crate::catalog::{Id, Object, Type};
+use crate::catalog::{Class, Id, Object, Type};
 use crate::text::Transaction;
 
 /// The state of the connection that runs the statements.
@@ -56,6 +56,8 @@ pub struct Session {
     pub changed: Vec<(String, Span)>,
     /// A `PRAGMA foreign_keys = off` that did nothing, because a transaction was open.
     pub(super) idle_pragma: Option<Span>,
+    /// The objects that have been dropped along with another, each with the place and a label for it.
+    pub(super) taken_along: OrdMap<(Class, Rc<str>), (Span, String)>,
 }
 
 /// A point to which a transaction can roll back.
@@ -90,6 +92,7 @@ impl Session {
             lasting_role: None,
             changed: Vec::new(),
             idle_pragma: None,
+            taken_along: OrdMap::new(),
         }
     }
 
@@ -303,7 +306,10 @@ impl Analyzer<'_> {
                  send it alone",
             );
         } else if session.wrapper != Transaction::None {
-            finding = finding.help("its tool puts the file in one; turn that off for this file");
+            finding = finding.help(
+                "the file runs in one; turn that off as its tool does, or among plain files \
+                 with a first line `-- no-transaction`",
+            );
         }
         self.report(finding);
     }

@@ -29,10 +29,18 @@ impl Analyzer<'_> {
             self.track_change(name, values);
         }
         let is_on = values.is_none_or(|values| values.iter().all(|value| means_on(value)));
+        let has_role_schema = self
+            .db
+            .session
+            .role
+            .as_ref()
+            .is_some_and(|role| self.db.schema(role).is_some());
         let session = &mut self.db.session;
         match name {
             "role" => {
                 let role = values.and_then(<[String]>::last).cloned();
+                // The old role may be the session's own, to which `RESET ROLE` goes back.
+                session.is_path_unknown |= role.is_some() && has_role_schema;
                 let old = std::mem::replace(&mut session.role, role);
                 if is_local {
                     session.lasting_role.get_or_insert(old);

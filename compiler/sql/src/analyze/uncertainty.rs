@@ -9,7 +9,8 @@ use planc_syntax::diagnostic::closest;
 
 use super::database::Database;
 use super::doubt::{ANY_OTHER, Doubt};
-use crate::catalog::{Class, Id, Object, Type};
+use crate::builtins::FunctionKind;
+use crate::catalog::{Class, Definition, Id, Object, Type, TypeForm};
 
 /// A doubt applies to the objects that are older than it. So its time is kept, as the id of the
 /// first object that it does not apply to.
@@ -49,6 +50,9 @@ pub struct Uncertainty {
     open: OrdSet<Class>,
     all_retyped: Time,
     all_removed: Time,
+    /// When a routine was last dropped with `CASCADE`. The catalog does not keep all the functions
+    /// that an aggregate or a range needs, so an older one may have gone too.
+    pub(super) routine_cascaded: Time,
     /// When anything at all may last have happened.
     opaque: Time,
     /// Indexes and sequences that the catalog lacks may exist, under names that the engine chose.
@@ -169,6 +173,9 @@ impl Database {
         if object.is_doubtful || object.id < uncertainty.all_removed || is_since(changed, object) {
             return false;
         }
+        if object.id < uncertainty.routine_cascaded && has_support_functions(object) {
+            return false;
+        }
         // What belongs to a table goes with it, and with its columns.
         let table = match (object.as_index(), object.as_trigger()) {
             (Some(index), _) => index.table,
@@ -253,6 +260,19 @@ impl Database {
 /// Whether something happened after an object was made.
 fn is_since(time: Option<&Time>, object: &Object) -> bool {
     time.is_some_and(|time| object.id < *time)
+}
+
+fn has_support_functions(object: &Object) -> bool {
+    match &object.definition {
+        Definition::Routine(routine) => matches!(
+            routine.kind,
+            FunctionKind::Aggregate | FunctionKind::OrderedSet
+        ),
+        Definition::Type(form) => {
+            matches!(form, TypeForm::Range { .. } | TypeForm::Multirange { .. })
+        }
+        _ => false,
+    }
 }
 
 fn general(class: Class) -> Class {

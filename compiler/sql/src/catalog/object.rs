@@ -203,6 +203,8 @@ pub struct Constraint {
     pub is_no_inherit: bool,
     /// It is written with a column, and not apart from them.
     pub is_inline: bool,
+    /// The column with which one of SQLite's checks is written.
+    pub written_with: Option<Id>,
 }
 
 #[derive(Clone, Debug)]
@@ -232,6 +234,8 @@ pub enum KeyTarget {
     /// SQLite keeps the table's name, and looks it up whenever a row changes.
     Named {
         table: Rc<str>,
+        /// Empty stands for the primary key.
+        columns: Vec<Rc<str>>,
         /// The rename that gave the key this name.
         renamed_at: Option<Span>,
     },

@@ -87,7 +87,9 @@ impl Analyzer<'_> {
                 let mut variable = Variable::new(name, self.resolve_type(ty));
                 variable.is_constant = *is_constant;
                 if let Some(value) = value {
-                    variable.held = Some(self.probing(|this| this.evaluate(value)).ty);
+                    let value = self.probing(|this| this.evaluate(value));
+                    self.read_as(&value, &variable.ty);
+                    variable.held = Some(value.ty);
                 }
                 variable
             }
@@ -136,7 +138,9 @@ impl Analyzer<'_> {
         let before = self.db.clone();
         let known = self.verdict.findings.len();
         let events = self.verdict.events.len();
+        let outer = std::mem::replace(&mut self.may_be_caught, true);
         let flow = self.with_reach(reach, |this| this.commands(&block.commands));
+        self.may_be_caught = outer;
 
         let findings = self.verdict.findings.split_off(known);
         let is_compiling = self.frame().is_compiling;
@@ -171,7 +175,11 @@ impl Analyzer<'_> {
     fn states_of(&mut self, handler: &Handler, range: &Range) -> Vec<String> {
         let mut states = Vec::new();
         for condition in &handler.conditions {
-            let is_code = condition.len() == 5 && condition.contains(|c: char| c.is_ascii_digit());
+            let is_code = condition.len() == 5
+                && (condition.contains(|c: char| c.is_ascii_digit())
+                    || self.sql[range.clone()]
+                        .to_ascii_lowercase()
+                        .contains(&format!("'{condition}'")));
             match builtins::condition_state(condition) {
                 Some(state) => states.push(state.to_owned()),
                 None if is_code => states.push(condition.to_uppercase()),

@@ -3,6 +3,7 @@
 use super::variables::{Activation, Found, Variable};
 use crate::analyze::analyzer::{Analyzer, Gap, Reach, UNREAD, counted};
 use crate::analyze::doubt::Doubt;
+use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
 use crate::analyze::query::{Clause, Outputs};
 use crate::ast::{
@@ -97,7 +98,8 @@ impl Analyzer<'_> {
             }
             CommandKind::Assign(place, value) => {
                 let value = self.probing(|this| this.evaluate(value));
-                self.store(std::slice::from_ref(place), value.ty);
+                let ty = self.store_in(place, &value.ty);
+                self.read_as(&value, &ty);
             }
             CommandKind::ReturnNext(value) => self.return_next(value.as_ref(), range),
             CommandKind::ReturnQuery(source) => self.return_query(source, range),
@@ -194,12 +196,17 @@ impl Analyzer<'_> {
     }
 
     fn repeat(&mut self, label: Option<&Ident>, header: &LoopHeader, commands: &[Command]) -> Flow {
+        let before = self.frame().variables.clone();
         let past_exits = self.frame().past_exits;
         self.enclosed(label, true, |this| {
             this.loop_header(header);
             let reach = this.reach_of_branch();
             this.with_reach(reach, |this| this.commands(commands));
         });
+        // The loop may not have run at all.
+        let mut after = before.clone();
+        merge_records(&mut after, &self.frame().variables, &before);
+        self.frame().variables = after;
         // An `EXIT` with a label may leave more than this loop.
         let has_labels = self
             .frame()
@@ -431,31 +438,50 @@ impl Analyzer<'_> {
     /// Assigns to variables or their parts. Any value converts, through its text if need be, so only
     /// a lone `record` minds its type.
     fn store(&mut self, places: &[Place], ty: Type) {
+        let each = if places.len() == 1 { ty } else { Type::Unknown };
         for place in places {
-            let Some((found, path)) = self.place(place) else {
-                continue;
+            self.store_in(place, &each);
+        }
+    }
+
+    /// Returns the type of the place.
+    fn store_in(&mut self, place: &Place, ty: &Type) -> Type {
+        let Some((found, path)) = self.place(place) else {
+            return Type::Unknown;
+        };
+        let variable = self.variable(&found).clone();
+        if variable.is_constant {
+            self.fail(
+                Mistake::InvalidQuery,
+                &place.name.range,
+                format!("`{}` is a constant", variable.name),
+            );
+        }
+        if path.is_empty() {
+            let held = if self.is_row_like(ty) {
+                ty.clone()
+            } else {
+                Type::RECORD
             };
-            let variable = self.variable(&found).clone();
-            if variable.is_constant {
-                self.fail(
-                    Mistake::InvalidQuery,
-                    &place.name.range,
-                    format!("`{}` is a constant", variable.name),
-                );
-            }
-            if path.is_empty() {
-                let is_row = places.len() == 1 && self.is_row_like(&ty);
-                self.frame().variables[found.index].held =
-                    Some(if is_row { ty.clone() } else { Type::RECORD });
-            } else if !self.frame().is_compiling {
-                let whole = variable
-                    .held
-                    .filter(|_| variable.ty.is_record())
-                    .unwrap_or(variable.ty);
-                self.in_own_scope(Clause::Targets, |this| {
-                    this.part_type(whole, path, &place.name.range)
-                });
-            }
+            self.frame().variables[found.index].held = Some(held);
+            return variable.ty;
+        }
+        if self.frame().is_compiling {
+            return Type::Unknown;
+        }
+        let whole = match variable.held {
+            Some(held) if variable.ty.is_record() => held,
+            _ => variable.ty,
+        };
+        self.in_own_scope(Clause::Targets, |this| {
+            this.part_type(whole, path, &place.name.range)
+        })
+    }
+
+    /// Reports a string that is assigned to a variable whose type cannot read it.
+    pub(super) fn read_as(&mut self, value: &Value, ty: &Type) {
+        if let Some(text) = &value.text {
+            self.check_literal(text, ty, &value.range);
         }
     }
 

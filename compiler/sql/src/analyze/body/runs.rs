@@ -67,6 +67,13 @@ pub(in crate::analyze) struct Runs {
     pub(super) dynamic_count: usize,
 }
 
+impl Runs {
+    /// Whether the code at hand is stored code.
+    pub fn is_active(&self) -> bool {
+        !self.active.is_empty()
+    }
+}
+
 impl Analyzer<'_> {
     /// Has `follow` follow stored code, and returns the columns that it gives.
     pub fn run(

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use super::objects::Located;
 use crate::analyze::analyzer::{Analyzer, UNREAD};
 use crate::analyze::expr::Value;
-use crate::ast::{Action, Alter, ColumnChange, Constraint, Ident, ObjectKind, Persistence, Range};
+use crate::ast::{
+    Action, Alter, ColumnChange, Constraint, ConstraintKind, Ident, ObjectKind, Persistence, Range,
+};
 use crate::catalog::{Class, Definition, Id, Object, RelationKind};
 use crate::effects::Risk;
 
@@ -126,6 +128,14 @@ impl Analyzer<'_> {
     }
 
     fn alter_relation(&mut self, table: &Rc<Object>, alter: &Alter, range: &Range) -> Option<()> {
+        if table.relation_kind() == Some(RelationKind::VirtualTable) {
+            self.refuse_given(
+                table,
+                &alter.object.name.range(),
+                "SQLite can rename a virtual table, and change nothing else about it",
+            );
+            return None;
+        }
         let mut progress = Progress::default();
         for (action, range) in &alter.actions {
             if !is_possible(action, table) {
@@ -179,6 +189,11 @@ impl Analyzer<'_> {
                 }
             }
         }
+        if self.is_sqlite()
+            && let [(Action::AddColumn { column, .. }, _)] = &alter.actions[..]
+        {
+            self.place_checks(table.id, &[column]);
+        }
         for (column, range) in progress.retyped {
             self.recheck_keys(column, &range);
         }
@@ -209,7 +224,14 @@ impl Analyzer<'_> {
                     );
                 }
                 if self.add_column(table, column, *if_not_exists, is_only) {
-                    progress.constraints.extend(&column.constraints);
+                    for constraint in &column.constraints {
+                        // SQLite adds no key with a column, which has been reported.
+                        if !self.is_sqlite()
+                            || !matches!(constraint.kind, ConstraintKind::PrimaryKey(_))
+                        {
+                            progress.constraints.push(constraint);
+                        }
+                    }
                 }
             }
             Action::DropColumn {
@@ -285,6 +307,14 @@ impl Analyzer<'_> {
                 };
                 if let Some(old) = table.as_relation()?.of_type {
                     self.db.catalog.release(table.id, old);
+                    let columns = self.catalog().members(table.id, Class::Column);
+                    let ids: Vec<Id> = columns.map(|column| column.id).collect();
+                    for id in ids {
+                        self.edit_column(id, |column| {
+                            column.inherited = 0;
+                            column.is_local = true;
+                        });
+                    }
                 }
                 self.edit_relation(table.id, |table| table.of_type = ty);
                 if let Some(ty) = ty {

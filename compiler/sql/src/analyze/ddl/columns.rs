@@ -269,7 +269,21 @@ impl Analyzer<'_> {
         for member in self.column_family(table.id, &column_name) {
             self.edit_column(member.id, |column| column.is_not_null = true);
         }
-        if self.is_sqlite() || self.db.is_before(18) || self.not_null_constraint(column).is_some() {
+        if self.is_sqlite() || self.db.is_before(18) {
+            return;
+        }
+        if let Some(old) = self
+            .not_null_constraint(column)
+            .and_then(|id| self.object(id))
+        {
+            // A definition may say `NOT NULL` in several ways, and then the written name counts.
+            if let Some(name) = name
+                && self.db.is_new(&old)
+            {
+                self.edit(old.id, |constraint| {
+                    constraint.name = name.name.as_str().into()
+                });
+            }
             return;
         }
         let chosen = match name {
@@ -282,6 +296,7 @@ impl Analyzer<'_> {
             is_deferrable: false,
             is_no_inherit: false,
             is_inline: false,
+            written_with: None,
         });
         let mut draft = self.draft(
             table.id,

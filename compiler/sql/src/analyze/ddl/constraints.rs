@@ -121,6 +121,7 @@ impl Analyzer<'_> {
             is_deferrable: written.is_deferrable,
             is_no_inherit: written.is_no_inherit,
             is_inline: written.is_inline,
+            written_with: None,
         });
         let draft = match &written.name {
             // SQLite lets constraints share a name.
@@ -197,6 +198,7 @@ impl Analyzer<'_> {
         // A check is named after a column only if it uses no other.
         let label = match columns[..] {
             [only] => self.catalog().name_of(only).to_owned(),
+            [] if usage.effects.internals.contains("tableoid") => "tableoid".to_owned(),
             _ => String::new(),
         };
         let stem = Stem {
@@ -325,6 +327,7 @@ impl Analyzer<'_> {
             is_deferrable: written.is_deferrable,
             is_no_inherit: false,
             is_inline: false,
+            written_with: None,
         });
         self.claim(table.id, Class::Constraint, new_name, false);
         let constraint =

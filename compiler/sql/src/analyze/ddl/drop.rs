@@ -46,9 +46,25 @@ impl Analyzer<'_> {
             if statement.cascades && !is_known {
                 self.doubt(&Doubt::removing());
             }
+            if statement.cascades && object.class() == Class::Routine {
+                self.doubt_unlisted_users(object);
+            }
         }
         self.drop_objects(&targets, statement.cascades);
         Some(())
+    }
+
+    /// Notes what a `CASCADE` may take along with a routine, though the catalog has no edge for it.
+    fn doubt_unlisted_users(&mut self, routine: &Object) {
+        self.db.uncertainty.routine_cascaded = self.catalog().next_id();
+        let serves_cast = self
+            .catalog()
+            .dependents(routine.id)
+            .any(|(object, _)| object.class() == Class::Cast);
+        // Whatever uses the cast calls the routine.
+        if serves_cast {
+            self.doubt(&Doubt::removing());
+        }
     }
 
     fn can_drop(&mut self, object: &Rc<Object>, written: &ObjectName) -> bool {

@@ -37,7 +37,15 @@ impl Analyzer<'_> {
     ) {
         let own = self.columns_of(table, &key.columns);
         let columns: Vec<Id> = own.iter().flatten().map(|column| column.id).collect();
-        self.columns_of(table, &key.set_columns);
+        for name in &key.set_columns {
+            let is_in_key = key.columns.iter().any(|own| own.name == name.name);
+            if self.member(table, Class::Column, name).is_some() && !is_in_key {
+                self.refuse(
+                    &name.range,
+                    format!("`{}` is not in this foreign key", name.name),
+                );
+            }
+        }
         let range = key.table.range();
         let parent = if self.is_sqlite() {
             None
@@ -65,6 +73,11 @@ impl Analyzer<'_> {
             // SQLite looks at the other end only when rows change.
             None if self.is_sqlite() => KeyTarget::Named {
                 table: key.table.last.name.as_str().into(),
+                columns: key
+                    .referenced
+                    .iter()
+                    .map(|column| column.name.as_str().into())
+                    .collect(),
                 renamed_at: None,
             },
             None => KeyTarget::Unknown,
@@ -142,7 +155,12 @@ impl Analyzer<'_> {
 
     /// The index that a foreign key to these columns will count on: the oldest that fits. `None` if
     /// there is none.
-    fn unique_index(&self, table: &Object, columns: &[Id], is_primary: bool) -> Option<Id> {
+    pub(in crate::analyze) fn unique_index(
+        &self,
+        table: &Object,
+        columns: &[Id],
+        is_primary: bool,
+    ) -> Option<Id> {
         let wanted: BTreeSet<Option<Id>> = columns.iter().copied().map(Some).collect();
         let catalog = self.catalog();
         let mut indexes = catalog.indexes(table.id);

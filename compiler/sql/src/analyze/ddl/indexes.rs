@@ -10,7 +10,7 @@ use crate::analyze::doubt::ANY_OTHER;
 use crate::analyze::finding::Mistake;
 use crate::analyze::query::Clause;
 use crate::analyze::types::is_polymorphic;
-use crate::ast::{CreateIndex, ExprKind, Ident, Key, KeyPart, Qualified, Range};
+use crate::ast::{CreateIndex, Expr, ExprKind, Ident, Key, KeyPart, Literal, Qualified, Range};
 use crate::builtins::{self, OperatorClass};
 use crate::catalog::{Class, Definition, Dependency, Id, Index, Object, RelationKind, Type};
 use crate::effects::Risk;
@@ -193,7 +193,9 @@ impl Analyzer<'_> {
             table: table.id,
             parts,
             is_unique,
-            is_partial: key.predicate.is_some(),
+            is_partial: key.predicate.as_ref().is_some_and(|predicate| {
+                !matches!(predicate.kind, ExprKind::Literal(Literal::Boolean(true)))
+            }),
             is_name_implicit: false,
         };
         BuiltKey { index, usage }
@@ -227,7 +229,27 @@ impl Analyzer<'_> {
             }
         }
         let value = self.over_table(table, clause, |this| this.infer(&part.value));
-        (None, value.ty.settled())
+        (
+            self.column_under_cast(table, &part.value, &value.ty),
+            value.ty.settled(),
+        )
+    }
+
+    /// The column that an expression is, if it only casts one to the type that it has.
+    fn column_under_cast(&self, table: &Object, expr: &Expr, ty: &Type) -> Option<Id> {
+        let ExprKind::Cast(operand, _) = &expr.kind else {
+            return None;
+        };
+        let ExprKind::Name(names) = &operand.kind else {
+            return None;
+        };
+        let column = self
+            .catalog()
+            .find(table.id, Class::Column, &names.last()?.name)?;
+        if ty.is_unknown() || column.as_column()?.ty != *ty {
+            return None;
+        }
+        Some(column.id)
     }
 
     /// Whether an access method is a built-in one that the database has.

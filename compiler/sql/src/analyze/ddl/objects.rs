@@ -7,7 +7,7 @@ use crate::analyze::expr::Callee;
 use crate::analyze::finding::Mistake;
 use crate::analyze::journal::Topic;
 use crate::analyze::lookup::Lookup;
-use crate::ast::{ObjectKind, ObjectName, Parameter, Qualified, Range, Utility, Verb};
+use crate::ast::{Mode, ObjectKind, ObjectName, Parameter, Qualified, Range, Utility, Verb};
 use crate::builtins::{self, FunctionKind};
 use crate::catalog::{Class, Definition, Id, Object, RelationKind, Type, TypeForm};
 
@@ -206,7 +206,12 @@ impl Analyzer<'_> {
     fn signature_types(&mut self, parameters: &[Parameter]) -> (Vec<Type>, Vec<Type>) {
         let mut inputs = Vec::new();
         let mut all = Vec::new();
+        let mut has_variadic = false;
         for parameter in parameters {
+            // An aggregate's `(VARIADIC "any" ORDER BY VARIADIC "any")` is one parameter.
+            if parameter.mode == Mode::Variadic && std::mem::replace(&mut has_variadic, true) {
+                continue;
+            }
             let ty = self.resolve_type(&parameter.ty);
             if parameter.mode.is_input() {
                 inputs.push(ty.clone());
@@ -393,7 +398,13 @@ impl Analyzer<'_> {
             let Located::Object(object) = self.locate(written, may_be_missing) else {
                 continue;
             };
-            self.columns_of(&object, &written.columns);
+            for column in &written.columns {
+                let is_hidden =
+                    utility.verb == Verb::Grant && self.system_column(&column.name).is_some();
+                if !is_hidden {
+                    self.member(&object, Class::Column, column);
+                }
+            }
             // The others take more kinds than they say.
             if matches!(utility.verb, Verb::Comment | Verb::Refresh)
                 && written.kind != ObjectKind::Type

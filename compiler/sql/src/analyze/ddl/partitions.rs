@@ -18,7 +18,7 @@ const MAX_COMPARED_BOUNDS: usize = 200;
 impl Analyzer<'_> {
     pub(super) fn partition_by(&mut self, table: &Object, key: &PartitionKey, inherits: bool) {
         let range = &key.strategy.range;
-        let (strategy, method) = match key.strategy.name.as_str() {
+        let (strategy, method) = match key.strategy.name.to_lowercase().as_str() {
             "range" => (Strategy::Range, "btree"),
             "list" => (Strategy::List, "btree"),
             "hash" => (Strategy::Hash, "hash"),
@@ -261,7 +261,9 @@ impl Analyzer<'_> {
         let ordinal = match self.db.base_type(ty).builtin_name() {
             Some("int2" | "int4" | "int8") => text.parse().ok(),
             Some("date" | "timestamp") if is_date => text.replace('-', "").parse().ok(),
-            Some("text" | "varchar" | "bpchar") => return Datum::Text(text.clone()),
+            Some("text" | "varchar" | "bpchar") if value.text.is_some() => {
+                return Datum::Text(text.clone());
+            }
             _ => None,
         };
         ordinal.map_or(Datum::Unknown, Datum::Ordinal)

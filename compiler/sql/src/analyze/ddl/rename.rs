@@ -143,7 +143,7 @@ impl Analyzer<'_> {
                 return None;
             }
             if self.is_sqlite() {
-                self.respell(member.id, new, &old.range);
+                return self.rename_sqlite_column(table, &member, &old.range, new);
             }
             self.rename(&member, &old.range, new);
         }

@@ -11,6 +11,7 @@ use crate::ast::{
 };
 use crate::catalog::{
     Class, Column, Definition, Dependency, Generation, Id, Object, Relation, RelationKind, Type,
+    TypeForm,
 };
 
 impl Analyzer<'_> {
@@ -25,6 +26,12 @@ impl Analyzer<'_> {
         let schema = self.home_of(&new.name, relation.persistence);
         if schema == self.db.temporary_schema {
             relation.persistence = Persistence::Temporary;
+        }
+        if new.drops_on_commit && !relation.is_temporary() && !self.is_home_unknown(&new.name) {
+            self.refuse(
+                &name.range,
+                "only a temporary table can be `ON COMMIT DROP`",
+            );
         }
         let claim = self.claim_relation(schema, &new.name, new.if_not_exists);
         if claim == Claim::Taken {
@@ -61,7 +68,12 @@ impl Analyzer<'_> {
         if claim != Claim::Free {
             return claim;
         }
-        // The table's rows need a type of its name.
+        // The table's rows need a type of its name, to which a shell gives way.
+        if let Some(shell) = self.catalog().find(schema, Class::Type, &written.last.name)
+            && matches!(shell.as_type(), Some(TypeForm::Shell))
+        {
+            self.mark_doubtful(shell.id);
+        }
         self.claim(schema, Class::Type, &written.last, false);
         let uncertainty = &self.db.uncertainty;
         if may_exist && (uncertainty.is_opaque() || uncertainty.spells(&written.last.name)) {

@@ -112,16 +112,6 @@ impl Analyzer<'_> {
             if_not_exists: false,
             drops_on_commit: false,
         };
-        // A shell gives way to the type that it held the name for.
-        let schema = self.quietly(|this| this.home_of(name, Persistence::Permanent));
-        if let Some(shell) = self
-            .catalog()
-            .find(schema, Class::Type, &name.last.name)
-            .cloned()
-            && matches!(shell.as_type(), Some(TypeForm::Shell))
-        {
-            self.mark_doubtful(shell.id);
-        }
         let relation = Relation::new(RelationKind::Composite, Persistence::Permanent);
         self.create_relation(&new, relation, |this, ty| {
             for field in fields {
@@ -153,7 +143,12 @@ impl Analyzer<'_> {
         let mut chosen = name.clone();
         chosen.last.name = match name.last.name.contains("range") {
             true => name.last.name.replacen("range", "multirange", 1),
-            false => format!("{}_multirange", name.last.name),
+            false => {
+                const SUFFIX: &str = "_multirange";
+                let stem = &name.last.name;
+                let end = stem.floor_char_boundary(MAX_NAME_BYTES - SUFFIX.len());
+                format!("{}{SUFFIX}", &stem[..end])
+            }
         };
         let form = TypeForm::Multirange { range: range.id };
         let multirange = self.create_named_type(multirange.unwrap_or(&chosen), form)?;

@@ -79,12 +79,25 @@ impl Value {
 impl Analyzer<'_> {
     pub fn infer(&mut self, expr: &Expr) -> Value {
         let first_use = self.column_use_count();
+        let was_immutable = self.mutable.is_none();
         let mut value = self.infer_kind(&expr.kind, &expr.range);
         if self.is_sqlite() {
             value.ty = Type::Unknown;
+        } else if was_immutable && (value.is_null || may_fold(&expr.kind)) {
+            self.mutable = None;
         }
         self.note_expression(value.shape, first_use);
         value
+    }
+
+    /// Infers an expression that stands where even SQLite takes no row.
+    pub fn infer_scalar(&mut self, expr: &Expr) -> Value {
+        match &expr.kind {
+            ExprKind::Subquery(query) if self.is_sqlite() && self.is_outermost_query() => {
+                self.scalar_subquery(query, &expr.range)
+            }
+            _ => self.infer(expr),
+        }
     }
 
     pub fn infer_all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Value> {
@@ -156,6 +169,11 @@ impl Analyzer<'_> {
                 self.subquery(query);
                 Value::new(Type::BOOLEAN, range)
             }
+            // SQLite compares a row with a subquery of as many columns wherever it compares values.
+            ExprKind::Subquery(query) if self.is_sqlite() => {
+                self.subquery(query);
+                Value::unknown(range)
+            }
             ExprKind::Subquery(query) => self.scalar_subquery(query, range),
             ExprKind::ArrayOf(query) => {
                 let element = self.scalar_subquery(query, range);
@@ -219,7 +237,9 @@ impl Analyzer<'_> {
         let ty = self.resolve_type(written);
         let base = self.db.base_type(&ty);
         let value = match &operand.kind {
-            ExprKind::Array(elements) if base.is_unknown() || base.element().is_some() => {
+            ExprKind::Array(elements)
+                if base.is_unknown() || self.db.element_type(&base).is_some() =>
+            {
                 self.array_as(elements, &base, &operand.range)
             }
             _ => self.infer(operand),
@@ -406,8 +426,7 @@ impl Analyzer<'_> {
     fn scalar_subquery(&mut self, query: &Query, range: &Range) -> Value {
         let outputs = self.subquery(query);
         match &outputs.columns[..] {
-            // SQLite compares a row with a subquery of as many columns wherever it compares values.
-            _ if !outputs.is_exact || self.is_sqlite() => Value::unknown(range),
+            _ if !outputs.is_exact => Value::unknown(range),
             [Output { value, .. }] => Value::new(value.ty.clone().settled(), range),
             columns => {
                 let message = format!("this query must give one column, not {}", columns.len());
@@ -433,6 +452,28 @@ impl Analyzer<'_> {
     }
 }
 
+/// Whether a constant may make PostgreSQL drop a part of an expression, which it does before it asks
+/// whether the whole is immutable.
+fn may_fold(kind: &ExprKind) -> bool {
+    match kind {
+        ExprKind::And(operands) | ExprKind::Or(operands) => operands.iter().any(is_literal),
+        ExprKind::Case(case) => {
+            case.subject.as_ref().is_none_or(is_literal)
+                && case.arms.iter().any(|(when, _)| is_literal(when))
+        }
+        ExprKind::Choice("coalesce", operands) => operands.iter().rev().skip(1).any(is_literal),
+        ExprKind::Call(call) => call
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument.value.kind, ExprKind::Literal(Literal::Null))),
+        _ => false,
+    }
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Literal(_))
+}
+
 fn literal_value(literal: &Literal, range: &Range) -> Value {
     let (ty, spelling) = match literal {
         Literal::Null => (Type::Untyped, "null"),
@@ -445,7 +486,7 @@ fn literal_value(literal: &Literal, range: &Range) -> Value {
         Literal::Bits => (Type::builtin("bit"), ""),
     };
     Value {
-        shape: Shape::of(spelling.trim().to_lowercase()),
+        shape: Shape::of(spelling.trim().trim_start_matches('0').to_lowercase()),
         text: matches!(literal, Literal::String(_)).then(|| spelling.into()),
         is_null: matches!(literal, Literal::Null),
         ..Value::new(ty, range)

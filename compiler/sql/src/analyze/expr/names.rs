@@ -81,7 +81,7 @@ impl Analyzer<'_> {
         // SQLite reads an unknown `"name"` as a string.
         let has_other_meaning =
             self.sql[column.range.clone()].starts_with('"') || ["true", "false"].contains(&name);
-        if self.is_sqlite() && has_other_meaning {
+        if self.is_sqlite() && has_other_meaning && self.lost_name.as_deref() != Some(name) {
             return;
         }
         let sources: Vec<_> = self
@@ -104,7 +104,7 @@ impl Analyzer<'_> {
             }
         };
         let mut finding = self.finding(Mistake::UnknownColumn, &column.range, message);
-        if column.is_quoted {
+        if column.is_quoted && self.lost_name.is_none() {
             finding = finding.help("text takes single quotes");
         }
         for source in &sources {
@@ -166,6 +166,12 @@ impl Analyzer<'_> {
             Some(alias) if alias != table.name => {
                 finding.help(format!("it goes by `{alias}` here"))
             }
+            None if table.name == "old" && self.find_source("new").is_some() => {
+                finding.help("an `INSERT` has no `OLD` row")
+            }
+            None if table.name == "new" && self.find_source("old").is_some() => {
+                finding.help("a `DELETE` has no `NEW` row")
+            }
             Some(_) => finding.help("this part of the query cannot see it"),
             None => {
                 let visible = self.visible_sources();
@@ -188,7 +194,10 @@ impl Analyzer<'_> {
         {
             return self.variable_value(&variable, parts, range);
         }
-        match self.require_source(table) {
+        match self
+            .find_starred(parts)
+            .or_else(|| self.require_source(table))
+        {
             Some(place) => self.use_row(place, range),
             None => Value::unknown(range),
         }
@@ -201,7 +210,7 @@ impl Analyzer<'_> {
             ExprKind::Expand(row) => self.infer(row),
             ExprKind::Star(parts) => match parts.last() {
                 None => return Some(self.all_columns(range)),
-                Some(table) => match self.find_source(&table.name) {
+                Some(table) => match self.find_starred(parts) {
                     Some(place) => {
                         self.refer_to_source(place, table);
                         return Some(self.columns_of_source(place, range));

@@ -51,8 +51,10 @@ impl Analyzer<'_> {
             let ty = self.apply_operator(operator, &[&operand]).0;
             return Value::of(ty, range, &operator.symbol, [&operand]);
         };
+        let is_scalar = is_surely_scalar(left);
         let left = self.operand(left);
         let right = match (&left, &right.kind) {
+            (_, ExprKind::Subquery(_)) if is_scalar => Operand::Scalar(self.infer_scalar(right)),
             (Operand::Row(..), ExprKind::Subquery(query)) => {
                 Operand::Row(self.subquery(query).values(), Value::unknown(&right.range))
             }
@@ -124,12 +126,11 @@ impl Analyzer<'_> {
         let [value, low, high] = &operands;
         self.apply_to_operands(&implied(">=", &low.value().range), value, low);
         self.apply_to_operands(&implied("<=", &high.value().range), value, high);
-        Value::of(
-            Type::BOOLEAN,
-            range,
-            "between",
-            operands.iter().map(Operand::value),
-        )
+        // PostgreSQL rewrites it as two comparisons.
+        let bounds = [(">=", low), ("<=", high)].map(|(symbol, bound)| {
+            Value::of(Type::BOOLEAN, range, symbol, [value.value(), bound.value()])
+        });
+        Value::of(Type::BOOLEAN, range, "`AND`", &bounds)
     }
 
     pub(super) fn null_if(&mut self, left: &Expr, right: &Expr, range: &Range) -> Value {
@@ -169,7 +170,11 @@ impl Analyzer<'_> {
                 }
             }
         }
-        Value::of(Type::BOOLEAN, range, "in", all)
+        // PostgreSQL rewrites it as `=` or `= ANY`.
+        match items[..] {
+            [_] => Value::of(Type::BOOLEAN, range, "=", all),
+            _ => Value::of(Type::BOOLEAN, range, "any", [left.value()]),
+        }
     }
 
     pub(super) fn quantified(
@@ -179,6 +184,7 @@ impl Analyzer<'_> {
         right: &Collection,
         range: &Range,
     ) -> Value {
+        let may_be_row = self.is_sqlite() && !(is_surely_scalar(left) && self.is_outermost_query());
         let left = self.operand(left);
         match right {
             Collection::Array(array) => {
@@ -187,9 +193,9 @@ impl Analyzer<'_> {
             }
             Collection::Query(query) => {
                 let right = self.subquery(query).values();
-                let is_row = self.is_sqlite() && matches!(left, Operand::Scalar(_));
+
                 match (&left, right) {
-                    (Operand::Scalar(left), Some(right)) if !is_row || right.len() == 1 => {
+                    (Operand::Scalar(left), Some(right)) if !may_be_row || right.len() == 1 => {
                         self.compare_rows(operator, std::slice::from_ref(left), &right);
                     }
                     (Operand::Row(Some(left), _), Some(right)) => {
@@ -295,6 +301,10 @@ impl Analyzer<'_> {
         };
         let mut signatures = Vec::new();
         for (rank, schema) in path.iter().enumerate() {
+            // Temporary operators are found only by their full name.
+            if *schema == self.db.temporary_schema && operator.qualifier.is_none() {
+                continue;
+            }
             for object in self
                 .catalog()
                 .overloads(*schema, Class::Operator, &operator.symbol)
@@ -356,6 +366,14 @@ impl Analyzer<'_> {
         let mut finding = self
             .finding(Mistake::UnknownOperator, &operator.range, message)
             .help("cast one side to the type of the other");
+        let reads_json = ["->", "->>", "#>", "#>>"].contains(&operator.symbol.as_str());
+        if reads_json && types.first() == Some(&Type::TEXT) {
+            finding = finding.help(format!(
+                "its left side is text, not JSON; `||`, `->` and `->>` apply from left to right, \
+                 so `(… {} …)` may need parentheses",
+                operator.symbol
+            ));
+        }
         let elsewhere = builtins::operators(&operator.symbol)
             .iter()
             .find(|builtin| {
@@ -372,7 +390,11 @@ impl Analyzer<'_> {
     }
 
     fn spell_operation(&self, operator: &Operator, types: &[Type]) -> String {
-        let mut words: Vec<String> = types.iter().map(|ty| self.catalog().spell(ty)).collect();
+        let spelt = types.iter().map(|ty| match ty {
+            Type::Untyped => "'…'".to_owned(),
+            _ => self.catalog().spell(ty),
+        });
+        let mut words: Vec<String> = spelt.collect();
         let symbol = match operator.symbol.as_str() {
             "~~" => "LIKE",
             "~~*" => "ILIKE",
@@ -381,6 +403,13 @@ impl Analyzer<'_> {
         words.insert(words.len().saturating_sub(1), symbol.to_owned());
         words.join(" ")
     }
+}
+
+fn is_surely_scalar(expr: &Expr) -> bool {
+    matches!(
+        expr.kind,
+        ExprKind::Name(_) | ExprKind::Literal(_) | ExprKind::Call(_)
+    )
 }
 
 fn implied(symbol: &str, range: &Range) -> Operator {

@@ -169,6 +169,8 @@ fn variadic_element(ty: &Type) -> Type {
     match ty.builtin_name() {
         Some("anyarray") => Type::builtin("anyelement"),
         Some("anycompatiblearray") => Type::builtin("anycompatible"),
+        Some("int2vector") => Type::builtin("int2"),
+        Some("oidvector") => Type::builtin("oid"),
         _ => ty.element().unwrap_or_else(|| ty.clone()),
     }
 }

@@ -369,10 +369,17 @@ impl Analyzer<'_> {
         if self.may_have_unlisted_key(table) || (self.is_sqlite() && wanted.contains(&None)) {
             return self.skip(UNCERTAIN);
         }
-        let message = format!("`{}` has no unique key on just these columns", table.name);
+        let message = if is_partial {
+            format!(
+                "the unique index of `{}` on these columns is partial",
+                table.name
+            )
+        } else {
+            format!("`{}` has no unique key on just these columns", table.name)
+        };
         let mut finding = self.finding(Mistake::MissingKey, range, message);
         if is_partial {
-            finding = finding.help("the index on them is partial, so repeat its `WHERE` here");
+            finding = finding.help("repeat its `WHERE` here");
         }
         self.report(finding);
     }

@@ -1,5 +1,6 @@
 //! Joins, and the columns that `USING` merges.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::Clause;
@@ -79,6 +80,7 @@ impl Analyzer<'_> {
     }
 
     fn natural_join(&mut self, join: &Join, sides: [Side; 2]) {
+        let is_sqlite = self.is_sqlite();
         let sources = &mut self.scope().sources;
         let names_of = |side: &Side| -> Vec<Rc<str>> {
             let columns = sources[side.clone()]
@@ -89,9 +91,17 @@ impl Analyzer<'_> {
         };
         let mut shared = names_of(&sides[0]);
         let right = names_of(&sides[1]);
+        let mut has_unsure_names = false;
+        if is_sqlite {
+            // SQLite names an expression by its text, and numbers a name that comes again.
+            let is_unsure = |name: &Rc<str>| name.is_empty() || name.contains(':');
+            has_unsure_names = shared.iter().any(is_unsure) && right.iter().any(is_unsure);
+            let mut seen = HashSet::new();
+            shared.retain(|name| !is_unsure(name) && seen.insert(name.clone()));
+        }
         shared.retain(|name| right.contains(name));
         let all = &mut sources[sides[0].start..];
-        if all.iter().any(|source| !source.is_exact) {
+        if has_unsure_names || all.iter().any(|source| !source.is_exact) {
             // Which columns are merged is not known.
             for source in all {
                 source.is_exact = false;
@@ -130,6 +140,7 @@ impl Analyzer<'_> {
         side: &Side,
         partner: Option<&SourceColumn>,
     ) -> SourceColumn {
+        let is_sqlite = self.is_sqlite();
         let sources = &mut self.scope().sources[side.clone()];
         let mut found = Vec::new();
         for column in sources.iter_mut().flat_map(|source| &mut source.columns) {
@@ -137,9 +148,13 @@ impl Analyzer<'_> {
                 column.is_merged = true;
                 column.shape = partner.and_then(|partner| partner.shape).or(column.shape);
                 found.push(column.clone());
+                // SQLite joins on the leftmost, and leaves its namesakes as they are.
+                if is_sqlite {
+                    break;
+                }
             }
         }
-        if found.iter().filter(|column| !column.is_doubtful).count() > 1 && !self.is_sqlite() {
+        if found.iter().filter(|column| !column.is_doubtful).count() > 1 {
             let message = format!(
                 "one side of this join has more than one column `{}`",
                 name.name

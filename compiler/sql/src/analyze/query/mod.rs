@@ -173,6 +173,19 @@ impl Analyzer<'_> {
 
     /// An item of `ORDER BY` or `DISTINCT ON`, which may be the name or the number of a result.
     fn sort_key(&mut self, key: &Expr, outputs: &Outputs, clause: &str) -> Value {
+        // A column that SQLite renames is renamed here too, so the use must be noted.
+        if self.is_sqlite()
+            && let ExprKind::Name(parts) = &key.kind
+            && let [name] = &parts[..]
+            && !self
+                .scope()
+                .aliases
+                .iter()
+                .any(|alias| **alias == *name.name)
+            && matches!(self.find_column(parts), Resolution::Column(..))
+        {
+            return self.infer(key);
+        }
         match self.result_meant_by(key, outputs, clause) {
             Some(value) => value,
             None => self.infer(key),
@@ -193,6 +206,13 @@ impl Analyzer<'_> {
                     Some(output) if outputs.is_exact => output.value.clone(),
                     _ => self.missing_position(digits, outputs, clause, &key.range),
                 }
+            }
+            ExprKind::Literal(Literal::String(_)) if !self.is_sqlite() => {
+                let message = format!("{clause} cannot take a string");
+                let finding = self.finding(Mistake::Syntax, &key.range, message);
+                self.report(finding.help("a name takes double quotes"));
+                self.note_unknown_expression();
+                Value::unknown(&key.range)
             }
             _ => return None,
         };

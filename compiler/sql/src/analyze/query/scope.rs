@@ -83,6 +83,12 @@ impl Analyzer<'_> {
         self.scopes.last_mut().expect("an open scope")
     }
 
+    /// Whether the innermost query is a statement's own. SQLite compiles all of that, and of any other
+    /// query only the results that are used.
+    pub fn is_outermost_query(&self) -> bool {
+        self.scopes.len() == 1 && !self.runs.is_active()
+    }
+
     pub fn clause(&self) -> Clause {
         self.scopes
             .last()
@@ -114,6 +120,14 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn insert_source(&mut self, at: usize, mut source: Source) {
+        if self.is_sqlite()
+            && source
+                .table
+                .as_ref()
+                .is_none_or(|table| table.stored_sql().is_some())
+        {
+            source.number_repeated_columns();
+        }
         let depth = self.scopes.len();
         let scope = self.scope();
         let serial = scope.sources.len();
@@ -150,6 +164,19 @@ impl Analyzer<'_> {
 
     pub fn find_source(&self, alias: &str) -> Option<Place> {
         self.sources_named(alias).next()
+    }
+
+    /// The source that `table.*` or `schema.table.*` means.
+    pub fn find_starred(&self, parts: &[Ident]) -> Option<Place> {
+        let (table, qualifiers) = parts.split_last()?;
+        let schema = qualifiers
+            .last()
+            .and_then(|name| self.db.schema(&name.name));
+        let in_schema = self.sources_named(&table.name).find(|place| {
+            let table = self.source_at(*place).table.as_ref();
+            table.is_some_and(|table| Some(table.parent) == schema)
+        });
+        in_schema.or_else(|| self.find_source(&table.name))
     }
 
     pub fn named_window(&self, name: &str) -> Option<bool> {
@@ -224,10 +251,7 @@ impl Analyzer<'_> {
             }
             others.push((place, source));
         }
-        // SQLite renames a subquery's second `id`, so the first is meant.
-        if self.is_sqlite() {
-            holders.dedup_by_key(|(place, ..)| *place);
-        }
+
         match holders[..] {
             [] => self.find_unlisted(&others, name),
             [(place, index, _)] => Resolution::Column(place, Slot::Listed(index)),
@@ -254,7 +278,7 @@ impl Analyzer<'_> {
         let system = self.system_column(name);
         for (place, source) in sources {
             if let Some((name, ty)) = &system
-                && (source.has_system_columns || self.is_sqlite())
+                && (source.has_system_columns || (self.is_sqlite() && !source.is_without_rowid()))
             {
                 return Resolution::Column(*place, Slot::System(name, ty.clone()));
             }

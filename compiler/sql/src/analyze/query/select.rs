@@ -130,7 +130,7 @@ impl Analyzer<'_> {
         };
         all.columns.push(Output {
             name: name.map(Into::into),
-            value: self.infer(&target.value),
+            value: self.infer_scalar(&target.value),
         });
     }
 

@@ -1,5 +1,6 @@
 //! What an item of `FROM` offers to the expressions of its query.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::Outputs;
@@ -117,6 +118,24 @@ impl Source {
             needs_qualifier: true,
             ..self.named(alias)
         }
+    }
+
+    /// SQLite calls a query's second `id` `id:1`.
+    pub fn number_repeated_columns(&mut self) {
+        let mut taken = HashSet::new();
+        let mut number = 0;
+        for column in &mut self.columns {
+            let written = column.name.clone();
+            while !written.is_empty() && !taken.insert(column.name.clone()) {
+                number += 1;
+                column.name = format!("{written}:{number}").into();
+            }
+        }
+    }
+
+    pub fn is_without_rowid(&self) -> bool {
+        let table = self.table.as_ref().and_then(|table| table.as_relation());
+        table.is_some_and(|table| table.is_without_rowid)
     }
 
     pub fn row_type(&self) -> Type {

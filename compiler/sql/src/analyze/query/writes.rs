@@ -181,7 +181,7 @@ impl Analyzer<'_> {
     pub(super) fn value_or_default(&mut self, expr: &Expr) -> Option<Value> {
         match expr.kind {
             ExprKind::Default => None,
-            _ => Some(self.infer(expr)),
+            _ => Some(self.infer_scalar(expr)),
         }
     }
 

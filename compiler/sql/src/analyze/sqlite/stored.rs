@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use planc_syntax::diagnostic::Code;
+use planc_syntax::diagnostic::{Code, Diagnostic};
+use planc_syntax::source::Span;
 
 use crate::analyze::analyzer::{Analyzer, Reach, UNREAD};
 use crate::analyze::body::Run;
@@ -139,6 +140,19 @@ impl Analyzer<'_> {
 
     /// Follows the query of a view, or the statements of a trigger for an event.
     fn stored_body(&mut self, object: &Object, event: Event) -> Outputs {
+        // Only in a temporary view or trigger does a temporary table hide another.
+        let outer = self.db.session.search_path.clone();
+        let path = &mut self.db.session.search_path;
+        path.retain(|schema| schema != "temp");
+        if object.parent != self.db.temporary_schema {
+            path.push("temp".into());
+        }
+        let outputs = self.stored_statement(object, event);
+        self.db.session.search_path = outer;
+        outputs
+    }
+
+    fn stored_statement(&mut self, object: &Object, event: Event) -> Outputs {
         let tree = object.stored_sql().map(|stored| &*stored.tree);
         match (tree, object.as_trigger()) {
             (Some(Parsed::Statement(statement)), None)
@@ -235,10 +249,52 @@ impl Analyzer<'_> {
         }
     }
 
+    /// Warns of a foreign key to columns that are no key. The application may never turn foreign keys
+    /// on, and until it does, SQLite does not mind.
+    fn judge_parent_key(&mut self, key: &Object, span: Span, parent: &Object, names: &[Rc<str>]) {
+        let catalog = self.catalog();
+        let is_known = parent.relation_kind() == Some(RelationKind::Table)
+            && self.db.has_exact_columns(parent)
+            && !self.may_have_unlisted_key(parent)
+            && catalog
+                .indexes(parent.id)
+                .all(|(_, index)| !index.is_unique || !index.parts.contains(&None));
+        let columns: Option<Vec<Id>> = names
+            .iter()
+            .map(|name| Some(catalog.find(parent.id, Class::Column, name)?.id))
+            .collect();
+        let lack = match columns {
+            _ if !is_known => return,
+            None => "such column",
+            Some(_) if names.is_empty() && self.primary_key(parent.id).is_none() => "primary key",
+            Some(columns)
+                if !names.is_empty() && self.unique_index(parent, &columns, false).is_none() =>
+            {
+                "unique key on just these columns"
+            }
+            Some(_) => return,
+        };
+        let child = catalog.name_of(key.parent);
+        let message = format!(
+            "this foreign key of `{child}` leads to `{}`, which has no {lack}",
+            parent.name
+        );
+        let warning = Diagnostic::warning(Code::MissingKey, span, message).label(format!(
+            "with foreign keys on, no row can be added to `{child}`"
+        ));
+        self.report(warning.into());
+    }
+
     /// With foreign keys on, no row can be written to a table whose key leads nowhere.
     fn judge_foreign_key(&mut self, object: &Object) {
-        let (Some(KeyTarget::Named { table, renamed_at }), Some(span)) =
-            (object.as_foreign_key().map(|key| &key.target), object.span)
+        let (
+            Some(KeyTarget::Named {
+                table,
+                columns,
+                renamed_at,
+            }),
+            Some(span),
+        ) = (object.as_foreign_key().map(|key| &key.target), object.span)
         else {
             return;
         };
@@ -250,10 +306,11 @@ impl Analyzer<'_> {
                 range: 0..0,
             },
         };
-        if !matches!(self.db.find(Class::Relation, &written), Lookup::Missing)
-            || !self.db.is_sure(object)
-        {
-            return;
+        match self.db.find(Class::Relation, &written) {
+            _ if !self.db.is_sure(object) => return,
+            Lookup::Found(parent) => return self.judge_parent_key(object, span, &parent, columns),
+            Lookup::Uncertain => return,
+            Lookup::Missing => {}
         }
         let child = self.catalog().name_of(object.parent);
         let message =

@@ -4,8 +4,10 @@ use crate::analyze::analyzer::{Analyzer, Reach};
 use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
 use crate::analyze::query::Source;
-use crate::ast::{ColumnDefinition, ConstraintKind, CreateTable, TableElement, TypeNameKind};
-use crate::catalog::{Class, Generation, Id, Object};
+use crate::ast::{
+    ColumnDefinition, ConstraintKind, CreateTable, TableElement, Timing, TypeNameKind,
+};
+use crate::catalog::{self, Class, Column, Definition, Dependency, Generation, Id, Object};
 
 const STRICT_TYPES: &[&str] = &["any", "blob", "int", "integer", "real", "text"];
 
@@ -32,6 +34,7 @@ impl Analyzer<'_> {
                 TableElement::Like { .. } => None,
             })
             .collect();
+        self.place_checks(table, &columns);
         if definition.is_strict {
             for column in &columns {
                 self.give_strict_type(table, column);
@@ -71,6 +74,39 @@ impl Analyzer<'_> {
         }
     }
 
+    /// Notes with which of these new columns each new check is written, since it goes with that one.
+    pub fn place_checks(&mut self, table: Id, columns: &[&ColumnDefinition]) {
+        let mut homes = Vec::new();
+        for column in columns {
+            let home = self.catalog().find(table, Class::Column, &column.name.name);
+            for constraint in &column.constraints {
+                if matches!(constraint.kind, ConstraintKind::Check(_)) {
+                    homes.push(home.map(|home| home.id));
+                }
+            }
+        }
+        let checks: Vec<Id> = self
+            .catalog()
+            .constraints(table)
+            .filter(|(_, own)| {
+                own.is_inline
+                    && own.written_with.is_none()
+                    && matches!(own.kind, catalog::ConstraintKind::Check)
+            })
+            .map(|(check, _)| check.id)
+            .collect();
+        for (check, home) in checks.into_iter().zip(homes) {
+            self.edit(check, |object| {
+                if let Definition::Constraint(check) = &mut object.definition {
+                    check.written_with = home;
+                }
+            });
+            if let Some(home) = home {
+                self.depend(check, home, Dependency::Automatic);
+            }
+        }
+    }
+
     /// Checks the type of a column of a `STRICT` table, and keeps it.
     pub(super) fn give_strict_type(&mut self, table: Id, column: &ColumnDefinition) {
         let Some(ty) = STRICT_TYPES.iter().find(|ty| **ty == type_name(column)) else {
@@ -78,10 +114,11 @@ impl Analyzer<'_> {
                 .ty
                 .as_ref()
                 .map_or(&column.name.range, |ty| &ty.range);
-            let message = format!(
-                "a `STRICT` table cannot give `{}` this type",
-                column.name.name
-            );
+            let name = &column.name.name;
+            let message = match column.ty {
+                Some(_) => format!("a `STRICT` table cannot give `{name}` this type"),
+                None => format!("in a `STRICT` table, `{name}` needs a type"),
+            };
             let finding = self.finding(Mistake::UnknownType, range, message);
             return self
                 .report(finding.help("it has `INT`, `INTEGER`, `REAL`, `TEXT`, `BLOB` and `ANY`"));
@@ -95,19 +132,28 @@ impl Analyzer<'_> {
         }
     }
 
-    /// Reports a string that is surely written to a column of a `STRICT` table which cannot hold it.
+    /// Reports a string that is surely written to a rowid or a `STRICT` column which cannot hold it.
     pub fn check_strict_value(&mut self, target: &Source, column: Option<&Object>, value: &Value) {
         let (Some(object), Some(text)) = (column, &value.text) else {
             return;
         };
-        let Some(ty) = object.as_column().and_then(|column| column.strict_type) else {
-            return;
+        let ty = match object.as_column() {
+            Some(column) if column.generation == Generation::RowId => "integer",
+            Some(Column {
+                strict_type: Some(ty),
+                ..
+            }) => ty,
+            _ => return,
         };
         let fits = match ty {
             "int" | "integer" | "real" => text.trim().parse::<f64>().is_ok(),
             other => other != "blob",
         };
-        let has_triggers = self.catalog().triggers(object.parent).next().is_some();
+        // Only an earlier trigger can drop the row.
+        let has_triggers = self
+            .catalog()
+            .triggers(object.parent)
+            .any(|(_, trigger)| trigger.timing == Timing::Before);
         if !fits
             && !has_triggers
             && self.evaluation == Some(Reach::Surely)

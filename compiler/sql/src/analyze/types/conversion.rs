@@ -18,7 +18,7 @@ impl Database {
         to: &Type,
         context: CastContext,
     ) -> Option<Volatility> {
-        if from == to || *from == Type::Untyped || is_polymorphic(to) {
+        if !from.differs_from(to) || *from == Type::Untyped || is_polymorphic(to) {
             return Some(Volatility::Immutable);
         }
         if let Some(found) = self.defined_cast(from, to) {

@@ -31,6 +31,12 @@ impl Analyzer<'_> {
         }
         let is_readable = match (&base, base.builtin_name()) {
             (_, Some("regclass")) => return self.check_relation_name(text, range),
+            // A definition that holds such a name depends on an object which is not looked up.
+            (_, Some("regtype" | "regproc" | "regprocedure" | "regoper" | "regoperator"))
+                if self.evaluation.is_none() =>
+            {
+                return self.skip(UNCERTAIN);
+            }
             (_, Some(name)) => can_read(name, text),
             (Type::Array(element), _) => {
                 return self.check_array(text, &Type::Scalar(*element), range);
@@ -119,6 +125,7 @@ fn can_read(ty: &str, text: &str) -> bool {
         "int8" => integer(&trimmed).is_some_and(|number| i64::try_from(number).is_ok()),
         "numeric" | "float4" | "float8" => is_number(&trimmed),
         "uuid" => is_uuid(text),
+        "interval" if trimmed == "pt" => true,
         "json" | "jsonb" => is_json(text),
         "date" | "time" | "timetz" | "timestamp" | "timestamptz" | "interval" => {
             is_moment(&trimmed)
@@ -154,7 +161,7 @@ fn is_number(text: &str) -> bool {
     let is_other_base = ["0x", "0o", "0b"]
         .iter()
         .any(|prefix| text.contains(prefix));
-    is_other_base || text.replace('_', "").parse::<f64>().is_ok()
+    is_other_base || text.contains("nan(") || text.replace('_', "").parse::<f64>().is_ok()
 }
 
 fn is_uuid(text: &str) -> bool {

@@ -20,6 +20,14 @@ const KEYWORDS: &[&str] = &[
     "smallint",
 ];
 
+const INFORMATION_DOMAINS: &[&str] = &[
+    "cardinal_number",
+    "character_data",
+    "sql_identifier",
+    "time_stamp",
+    "yes_or_no",
+];
+
 /// Types of other engines, each with the nearest in PostgreSQL.
 const FOREIGN_TYPES: &[(&str, &str)] = &[
     ("blob", "bytea"),
@@ -52,9 +60,13 @@ impl Database {
         {
             return Lookup::Found(ty.array());
         }
-        let is_information = self
-            .schema("information_schema")
-            .is_some_and(|schema| path.contains(&schema));
+        let has_information_name = INFORMATION_DOMAINS.contains(&name.trim_start_matches('_'))
+            || name.starts_with("_pg_")
+            || !builtins::relations(name.trim_start_matches('_')).is_empty();
+        let is_information = has_information_name
+            && self
+                .schema("information_schema")
+                .is_some_and(|schema| path.contains(&schema));
         // Any table is a type too.
         let may_be_table = matches!(self.find(Class::Relation, written), Lookup::Uncertain)
             && !self.is_typo_of_builtin_type(name);

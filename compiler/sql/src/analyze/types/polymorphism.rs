@@ -20,6 +20,8 @@ pub(in crate::analyze) struct Bindings {
 #[derive(Default)]
 struct Family {
     element: Option<Type>,
+    /// One of the catalogs' vectors, which stands for the array.
+    vector: Option<Type>,
     range: Option<Type>,
     multirange: Option<Type>,
 }
@@ -62,6 +64,8 @@ impl Database {
             .find(|ty| !ty.is_unknown())
             .or(exact.first())
             .cloned();
+        // `anycompatiblearray` is always a true array.
+        bindings.compatible.vector = None;
         if !compatible.is_empty() {
             let common = self.common_type(compatible.iter()).ok()?;
             let fits = |ty: &Type| self.converts(ty, &common, CastContext::Implicit);
@@ -80,7 +84,12 @@ impl Database {
             return Some(Type::Unknown);
         }
         match shape {
-            "array" => self.element_type(&base),
+            "array" => {
+                if base.element().is_none() {
+                    family.vector = Some(base.clone());
+                }
+                self.element_type(&base)
+            }
             "range" => {
                 family.range = Some(base.clone());
                 self.subtype(&base)
@@ -132,7 +141,7 @@ impl Bindings {
         };
         let element = family.element.clone().unwrap_or(fallback);
         match shape {
-            "array" => element.array(),
+            "array" => family.vector.clone().unwrap_or(element.array()),
             "range" => family.range.clone().unwrap_or(Type::Unknown),
             "multirange" => family.multirange.clone().unwrap_or(Type::Unknown),
             _ => element,
