@@ -47,6 +47,9 @@ impl Checker<'_> {
             db.set_default_path(path);
             db.session.search_path.clone_from(path);
         }
+        for name in script.optional_names {
+            db.doubt(&Doubt::naming(name));
+        }
         if script.kind == ScriptKind::Bookkeeping {
             return;
         }

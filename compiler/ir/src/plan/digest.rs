@@ -34,6 +34,7 @@ fn of_script(script: &Script) -> Option<u64> {
         revision: _,
         guarded: _,
         default_path: _,
+        optional_names: _,
         members: _,
         is_session_reset: _,
         // A plan that does not fit has become an `Action::Fail`.

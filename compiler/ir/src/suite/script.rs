@@ -34,6 +34,9 @@ pub struct Script {
     /// The `search_path` that it gives the later connections, in a way that the checker cannot see.
     #[serde(skip)]
     pub default_path: Option<Vec<String>>,
+    /// The names of objects that only some of the platform's servers have, and that it does not make.
+    #[serde(skip)]
+    pub optional_names: &'static [&'static str],
     /// Other scripts, which run after this one's statements and on its connection.
     pub members: Route,
     /// Each member has the transaction that it would have alone. Otherwise all share this script's.
@@ -101,6 +104,7 @@ impl Script {
             statements,
             record: Vec::new(),
             default_path: None,
+            optional_names: &[],
             guarded: Vec::new(),
             members: Route::default(),
             members_commit_alone: false,

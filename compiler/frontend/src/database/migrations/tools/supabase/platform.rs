@@ -8,12 +8,23 @@ use planc_syntax::toml;
 use crate::context::Fields;
 use crate::database::migrations::directory::Directory;
 
+/// Projects on PostgreSQL 15 and older have `pgjwt` from the start.
+const PGJWT_ROUTINES: &[&str] = &[
+    "algorithm_sign",
+    "sign",
+    "try_cast_double",
+    "url_decode",
+    "url_encode",
+    "verify",
+];
+
 /// What runs before the first migration, in order.
 pub fn scripts(directory: &Directory<'_>) -> Vec<Script> {
     // The checker must not read this one: a search path set by dynamic SQL would make it doubt
     // every name that follows.
     let mut server = stand_in(directory, "roles", include_str!("server.sql"));
     server.kind = ScriptKind::Bookkeeping;
+    server.optional_names = PGJWT_ROUTINES;
     server.default_path = Some(["$user", "public", "extensions"].map(String::from).into());
 
     let database = stand_in(directory, "database", include_str!("platform.sql"));
