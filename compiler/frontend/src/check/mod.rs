@@ -132,6 +132,19 @@ fn statements_of(suite: &Suite) -> Vec<(&Statement, Engine)> {
     statements
 }
 
+/// Drops the warning that some line of a routine is broken, if a statement that surely runs that
+/// line has the same as an error.
+fn without_repeated_warnings(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut failing = HashSet::new();
+    for error in diagnostics.iter().filter(|own| own.is_error()) {
+        for label in &error.related {
+            failing.insert((Some(label.span), error.message.clone()));
+        }
+    }
+    diagnostics.retain(|own| own.is_error() || !failing.contains(&(own.span, own.message.clone())));
+    diagnostics
+}
+
 impl Coverage {
     /// Each statement that is unchecked, with the reason.
     pub fn unchecked(&self) -> impl Iterator<Item = (Span, Gap)> {
@@ -192,7 +205,7 @@ impl<'a> Checker<'a> {
             .into_iter()
             .filter_map(|finding| self.journal.explain(finding))
             .collect();
-        (diagnostics, self.coverage)
+        (without_repeated_warnings(diagnostics), self.coverage)
     }
 
     fn check_suite(&mut self) {
