@@ -80,6 +80,7 @@ pub fn search(session: &Session<'_>, root: &Path, walked: &[PathBuf]) -> Vec<Can
             });
         }
     }
+    pass_over_later_parts(root, &mut candidates);
     add_migrations_in_code(root, walked, &mut candidates);
     candidates.sort_by(|one, other| one.path.cmp(&other.path));
     candidates
@@ -233,6 +234,29 @@ fn is_test_data(relative: &Path) -> bool {
         let part = part.to_string_lossy().to_ascii_lowercase();
         TEST_DATA_FOLDERS.contains(&part.as_str())
     })
+}
+
+/// Some histories are split over folders such as `migrations/1` and `migrations/2`. Only the first
+/// of those starts from an empty database.
+fn pass_over_later_parts(root: &Path, candidates: &mut [Candidate]) {
+    let mut parts: Vec<(u64, &mut Candidate)> = Vec::new();
+    for candidate in candidates {
+        let relative = candidate.path.strip_prefix(root).unwrap_or(&candidate.path);
+        let words = relative.to_string_lossy().to_ascii_lowercase();
+        if words.contains("migrat")
+            && let Ok(number) = file_name(&candidate.path).parse()
+        {
+            parts.push((number, candidate));
+        }
+    }
+    parts.sort_by_key(|(number, _)| *number);
+    let mut histories = BTreeSet::new();
+    for (_, part) in parts {
+        let is_first = histories.insert(part.path.parent().map(Path::to_owned));
+        if !is_first && part.listed.is_none() && part.verdict.is_ok() {
+            part.verdict = Err("a later part of a history in numbered folders".into());
+        }
+    }
 }
 
 /// A directory of SQL may hold some code too, which its own tool's reader then reports.

@@ -36,6 +36,10 @@ const MODULE: &str = "github.com/golang-migrate/migrate";
 const VERSION_TABLE: &str = "schema_migrations";
 const DIGITS_OF_PTAH: usize = 10;
 
+/// A pair's files may have any extension, and hold SQL. These are of programs, which some runners
+/// take too.
+const PROGRAM_ENDINGS: [&str; 7] = [".go", ".js", ".mjs", ".py", ".rb", ".sh", ".ts"];
+
 /// The parts of `<version>_<title>.up.sql` or `.down.sql`, with any extension in place of `sql`.
 pub struct Name<'a> {
     pub version: &'a str,
@@ -184,9 +188,11 @@ pub fn read_pairs<'f>(
     let mut migrations = Vec::new();
     for (file, name) in ups {
         let mut migration = directory.migration(file, name.version, name.title);
-        migration.ups.push(read_script(directory, file));
+        migration.ups.push(script_of(directory, file, read_script));
         if let Some(down) = downs.remove(&name.pair_key()) {
-            migration.downs.push(read_script(directory, down));
+            migration
+                .downs
+                .push(script_of(directory, down, read_script));
         }
         migrations.push(migration);
     }
@@ -198,6 +204,21 @@ pub fn read_pairs<'f>(
         }
     }
     migrations
+}
+
+fn script_of(
+    directory: &Directory<'_>,
+    file: &File,
+    read_sql: fn(&Directory<'_>, &File) -> Script,
+) -> Script {
+    if PROGRAM_ENDINGS
+        .iter()
+        .any(|ending| file.name.ends_with(ending))
+    {
+        directory.foreign_script(file)
+    } else {
+        read_sql(directory, file)
+    }
 }
 
 fn duplicate_down(

@@ -9,6 +9,7 @@ use planc_sql::text::{Engine, Transaction};
 
 use super::{DuplicateVersions, Tool, atlas, golang_migrate};
 use crate::database::migrations::Migration;
+use crate::database::migrations::directive::is_blank_or_comment;
 use crate::database::migrations::directory::{Directory, File};
 use crate::database::migrations::version::{self, Number};
 
@@ -24,6 +25,16 @@ pub const TOOL: Tool = Tool {
     ..Tool::USUAL
 };
 
+/// The words by which the comments at the top of a file ask various runners for no transaction.
+const NO_TRANSACTION: [&str; 6] = [
+    "disable-transaction",
+    "disable_transaction",
+    "no-transaction",
+    "no_transaction",
+    "notransaction",
+    "transaction:false",
+];
+
 fn read(directory: &Directory<'_>) -> Vec<Migration> {
     if golang_migrate::names_every_file(directory) {
         return golang_migrate::read_pairs(directory, directory.top_files(), read_whole_file);
@@ -32,6 +43,9 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
     let mut mistakes = Vec::new();
     for file in directory.top_files().filter(|file| file.is_sql()) {
         let mut migration = atlas::read_migration(directory, file);
+        if declines_transaction(directory.read(file)) {
+            migration.ups[0].transaction = Transaction::None;
+        }
         if let Some(mistake) = downs::find(directory, file) {
             // What the file does is unknown, so nothing that follows from it is reported.
             migration.ups[0].statements.clear();
@@ -49,9 +63,20 @@ fn read(directory: &Directory<'_>) -> Vec<Migration> {
     migrations
 }
 
+fn declines_transaction(text: &str) -> bool {
+    let header = text.lines().take_while(|line| is_blank_or_comment(line));
+    header.flat_map(str::split_whitespace).any(|word| {
+        let word = word.trim_start_matches('-').to_ascii_lowercase();
+        NO_TRANSACTION
+            .iter()
+            .any(|directive| word.ends_with(directive))
+    })
+}
+
 /// Runners of `.up.sql` and `.down.sql` files hand each to the driver whole.
 fn read_whole_file(directory: &Directory<'_>, file: &File) -> Script {
     let transaction = match directory.conditions.engine {
+        Engine::Sqlite if declines_transaction(directory.read(file)) => Transaction::None,
         Engine::Sqlite => Transaction::SuspendingForeignKeys,
         // One query of several statements is a transaction already.
         Engine::Postgres => Transaction::None,
