@@ -10,7 +10,7 @@ use super::doubt::Doubt;
 use super::finding::Mistake;
 use super::journal::{Change, Event, Topic};
 use crate::ast::{Ident, Range};
-use crate::catalog::{Class, Column, Definition, Dependency, Id, Object, Relation};
+use crate::catalog::{Class, Column, Definition, Dependency, Id, Object, Relation, Type};
 use crate::effects::Effects;
 
 /// Whether a name can be given to a new object.
@@ -95,7 +95,7 @@ impl Analyzer<'_> {
                     object.is_doubtful = true;
                     object.is_open |= may_stay && object.class() == Class::Relation;
                     if let Definition::Column(column) = &mut object.definition {
-                        column.ty = crate::catalog::Type::Unknown;
+                        column.ty = Type::Unknown;
                     }
                 });
             }
@@ -197,9 +197,10 @@ impl Analyzer<'_> {
         // A statement with a mistake says nothing of the objects that stand in its way.
         let stays_in_doubt = !cascades || !are_targets_sure;
         let spared: Vec<Id> = removal.obstacles.iter().map(|(own, _)| own.id).collect();
-        let spared = match stays_in_doubt && !spared.is_empty() {
-            true => self.catalog().removal(&spared).objects,
-            false => Vec::new(),
+        let spared = if stays_in_doubt && !spared.is_empty() {
+            self.catalog().removal(&spared).objects
+        } else {
+            Vec::new()
         };
         for object in &removal.objects {
             let named = targets.iter().find(|(target, _)| target.id == object.id);

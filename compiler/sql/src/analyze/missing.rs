@@ -12,7 +12,7 @@ use super::lookup::Lookup;
 use super::uncertainty::MAX_COMPARED_NAMES;
 use crate::ast::{Ident, Persistence, Qualified, Range};
 use crate::builtins::Origin;
-use crate::catalog::{Class, Id, Object};
+use crate::catalog::{Class, Definition, Id, Object};
 
 impl Analyzer<'_> {
     /// The table, view, sequence, index or composite type that a name means.
@@ -224,7 +224,7 @@ impl Analyzer<'_> {
             return first.or(home).unwrap_or(self.db.system_schema);
         };
         let Some(schema) = self.schema(name) else {
-            let definition = crate::catalog::Definition::Schema;
+            let definition = Definition::Schema;
             let mut schema = Object::new(Id::DATABASE, &name.name, None, definition);
             schema.is_doubtful = true;
             return self.create(schema).id;

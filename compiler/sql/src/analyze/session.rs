@@ -5,7 +5,7 @@ use std::rc::Rc;
 use imbl::OrdMap;
 use planc_syntax::source::Span;
 
-use super::analyzer::Analyzer;
+use super::analyzer::{Analyzer, UNCERTAIN};
 use super::database::{Database, Settings};
 use super::doubt::Doubt;
 use super::finding::Mistake;
@@ -281,7 +281,7 @@ impl Analyzer<'_> {
             .iter()
             .rposition(|frame| frame.savepoint.as_deref() == Some(name));
         if index.is_none() {
-            self.skip(super::analyzer::UNCERTAIN);
+            self.skip(UNCERTAIN);
         }
         index
     }

@@ -11,6 +11,7 @@ mod effects;
 mod object;
 mod types;
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -268,7 +269,7 @@ impl Catalog {
 
 /// `start`, and then each id that `next` leads to, once.
 fn closure(start: Id, next: impl Fn(Id) -> Vec<Id>) -> Vec<Id> {
-    let mut seen = std::collections::HashSet::from([start]);
+    let mut seen = HashSet::from([start]);
     let mut found = vec![start];
     let mut done = 0;
     while let Some(&id) = found.get(done) {

@@ -9,6 +9,7 @@ use planc_syntax::text::MappedText;
 use super::{Effects, Field, Id, Type};
 use crate::ast::{Body, CastContext, Event, KeyAction, Mode, Persistence, Timing, Volatility};
 use crate::builtins::FunctionKind;
+use crate::parse::Parsed;
 
 #[derive(Clone, Debug)]
 pub struct Object {
@@ -116,7 +117,7 @@ pub enum RelationKind {
 #[derive(Clone, Debug)]
 pub struct StoredSql {
     pub sql: Rc<MappedText>,
-    pub tree: Arc<crate::parse::Parsed>,
+    pub tree: Arc<Parsed>,
 }
 
 #[derive(Clone, Debug)]

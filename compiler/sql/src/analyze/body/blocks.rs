@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::commands::Flow;
-use super::variables::Variable;
-use crate::analyze::analyzer::{Analyzer, Reach};
+use super::variables::{Found, Variable};
+use crate::analyze::analyzer::{Analyzer, GUARDED, Reach};
 use crate::analyze::finding::{Finding, Mistake};
 use crate::ast::{Block, Declaration, DeclarationKind, Handler, Ident, Program, Range};
 use crate::builtins;
@@ -155,7 +155,7 @@ impl Analyzer<'_> {
             self.verdict.findings.extend(others);
         }
         if !is_foreseeable && !caught.is_empty() {
-            self.skip(crate::analyze::analyzer::GUARDED);
+            self.skip(GUARDED);
         }
 
         self.frame().has_inspected |= is_foreseeable;
@@ -199,7 +199,7 @@ impl Analyzer<'_> {
     }
 
     /// The variable that a name must be.
-    pub(super) fn require_variable(&mut self, parts: &[Ident]) -> Option<super::variables::Found> {
+    pub(super) fn require_variable(&mut self, parts: &[Ident]) -> Option<Found> {
         let found = self.find_variable(parts);
         if let (None, Some(name)) = (&found, parts.first()) {
             let finding = self.finding(

@@ -109,7 +109,7 @@ impl Analyzer<'_> {
             }
             CommandKind::Run { source, into } => self.run_sql(source, into, range),
             CommandKind::Perform(statement) if !self.frame().is_compiling => {
-                drop(self.statement(statement))
+                self.statement(statement);
             }
             CommandKind::Open {
                 cursor,
@@ -222,7 +222,9 @@ impl Analyzer<'_> {
     fn loop_header(&mut self, header: &LoopHeader) {
         match header {
             LoopHeader::Forever => {}
-            LoopHeader::While(condition) => drop(self.decide(condition)),
+            LoopHeader::While(condition) => {
+                self.decide(condition);
+            }
             LoopHeader::Count(name, bounds) => {
                 for bound in bounds {
                     self.probing(|this| this.evaluate(bound));

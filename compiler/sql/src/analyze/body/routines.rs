@@ -12,6 +12,7 @@ use crate::analyze::doubt::Doubt;
 use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
 use crate::analyze::journal::Change;
+use crate::analyze::query::Outputs;
 use crate::analyze::types::is_polymorphic;
 use crate::ast::{Body, Code, Range, Statement, StatementKind, Volatility};
 use crate::builtins::FunctionKind;
@@ -162,9 +163,9 @@ impl Analyzer<'_> {
             _ if !self.db.session.checks_bodies => {}
             Code::Malformed { message, range } => self.fail(Mistake::Syntax, range, message),
             Code::Sql(_) if is_generic => {}
-            Code::Sql(statements) => drop(
-                self.define(|this| this.within(frame, |this| this.declared_statements(statements))),
-            ),
+            Code::Sql(statements) => {
+                self.define(|this| this.within(frame, |this| this.declared_statements(statements)));
+            }
             Code::Procedural(_) => {
                 if routine.returns == Type::TRIGGER && !routine.parameters.is_empty() {
                     self.refuse(
@@ -192,7 +193,7 @@ impl Analyzer<'_> {
                 StatementKind::Unread
                 | StatementKind::Call(_)
                 | StatementKind::Explain { .. }
-                | StatementKind::Utility(_) => Some(crate::analyze::query::Outputs::unknown()),
+                | StatementKind::Utility(_) => Some(Outputs::unknown()),
                 _ => None,
             };
         }
@@ -229,10 +230,7 @@ impl Analyzer<'_> {
     }
 
     /// A definition that does not surely run may be meant for another schema than this one.
-    pub(super) fn statement_in_body(
-        &mut self,
-        statement: &Statement,
-    ) -> Option<crate::analyze::query::Outputs> {
+    pub(super) fn statement_in_body(&mut self, statement: &Statement) -> Option<Outputs> {
         let is_about_rows = matches!(
             statement.kind,
             StatementKind::Query(_)

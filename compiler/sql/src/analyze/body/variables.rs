@@ -197,9 +197,10 @@ impl Analyzer<'_> {
     /// The type of `variable%TYPE`, if the name starts with a variable.
     pub fn declared_type(&self, parts: &[Ident]) -> Option<Type> {
         let found = self.find_variable(parts)?;
-        Some(match parts.len() == found.parts {
-            true => self.variable(&found).ty.clone(),
-            false => Type::Unknown,
+        Some(if parts.len() == found.parts {
+            self.variable(&found).ty.clone()
+        } else {
+            Type::Unknown
         })
     }
 

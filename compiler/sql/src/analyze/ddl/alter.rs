@@ -9,7 +9,7 @@ use crate::analyze::expr::Value;
 use crate::ast::{
     Action, Alter, ColumnChange, Constraint, ConstraintKind, Ident, ObjectKind, Persistence, Range,
 };
-use crate::catalog::{Class, Definition, Id, Object, RelationKind};
+use crate::catalog::{Class, Definition, Dependency, Id, Object, RelationKind};
 use crate::effects::Risk;
 
 /// What the actions of one `ALTER TABLE` leave for each other.
@@ -88,11 +88,11 @@ impl Analyzer<'_> {
     fn alter_outside(&mut self, alter: &Alter) -> Option<()> {
         for (action, _) in &alter.actions {
             match action {
-                Action::BypassRowSecurity => drop(
+                Action::BypassRowSecurity => {
                     self.db
                         .bypassing_roles
-                        .insert(alter.object.name.last.name.clone()),
-                ),
+                        .insert(alter.object.name.last.name.clone());
+                }
                 Action::SetForSessions(name) if name == "search_path" => {
                     self.db.uncertainty.has_unknown_path = true
                 }
@@ -318,7 +318,7 @@ impl Analyzer<'_> {
                 }
                 self.edit_relation(table.id, |table| table.of_type = ty);
                 if let Some(ty) = ty {
-                    self.depend(table.id, ty, crate::catalog::Dependency::Normal);
+                    self.depend(table.id, ty, Dependency::Normal);
                 }
             }
             Action::EnableRowSecurity(is_on) => {
@@ -331,10 +331,10 @@ impl Analyzer<'_> {
                 self.enable_triggers(table, name.as_ref(), *is_enabled)
             }
             Action::NameMember(ObjectKind::Rule, name) => {
-                drop(self.member(table, Class::Rule, name))
+                self.member(table, Class::Rule, name);
             }
             Action::NameMember(_, name) if table.as_relation().is_some() => {
-                drop(self.index_of(table, name))
+                self.index_of(table, name);
             }
             Action::SetLogged(is_logged) => self.edit_relation(table.id, |table| {
                 if !table.is_temporary() {

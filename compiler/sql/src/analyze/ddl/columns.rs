@@ -1,5 +1,6 @@
 //! Declaring, adding and dropping columns, and their `NOT NULL`.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use crate::analyze::analyzer::Analyzer;
@@ -197,7 +198,7 @@ impl Analyzer<'_> {
         let Some(mut inner) = self.db.provider_of(ty).map(|id| vec![id]) else {
             return;
         };
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         while let Some(id) = inner.pop() {
             if id == table.id {
                 return self.refuse(

@@ -6,13 +6,15 @@ use super::columns::serial_type;
 use super::tables::is_integer;
 use crate::analyze::analyzer::Analyzer;
 use crate::analyze::changes::Usage;
-use crate::analyze::finding::Mistake;
+use crate::analyze::expr::Value;
+use crate::analyze::finding::{Finding, Mistake};
 use crate::analyze::query::Clause;
 use crate::ast::{
-    CastContext, ColumnChange, ColumnDefinition, ColumnValue, Expr, ExprKind, Qualified, Range,
+    CastContext, ColumnChange, ColumnDefinition, ColumnValue, Expr, ExprKind, Literal, Persistence,
+    Qualified, Range,
 };
 use crate::catalog::{
-    Class, Definition, Dependency, Generation, Id, Object, Relation, RelationKind, Type,
+    Class, Column, Definition, Dependency, Generation, Id, Object, Relation, RelationKind, Type,
 };
 
 impl Analyzer<'_> {
@@ -80,7 +82,7 @@ impl Analyzer<'_> {
             self.mark_doubtful(holder);
         }
         self.drop_default(holder);
-        if !matches!(expr.kind, ExprKind::Literal(crate::ast::Literal::Null)) {
+        if !matches!(expr.kind, ExprKind::Literal(Literal::Null)) {
             // `NULL::text` may be kept or not.
             let own = match value.ty {
                 _ if value.is_null => Type::Unknown,
@@ -92,7 +94,7 @@ impl Analyzer<'_> {
     }
 
     /// SQLite looks up the functions of a default only when a row needs it.
-    fn infer_default(&mut self, expr: &Expr) -> crate::analyze::expr::Value {
+    fn infer_default(&mut self, expr: &Expr) -> Value {
         if self.is_sqlite() {
             self.quietly(|this| this.infer(expr))
         } else {
@@ -196,11 +198,7 @@ impl Analyzer<'_> {
                     "the generated column `{}` cannot use another, `{}`",
                     column.name, other.name
                 );
-                findings.push(crate::analyze::finding::Finding::new(
-                    Mistake::InvalidDefinition,
-                    span,
-                    message,
-                ));
+                findings.push(Finding::new(Mistake::InvalidDefinition, span, message));
             }
         }
         for finding in findings {
@@ -258,9 +256,7 @@ impl Analyzer<'_> {
         };
         let persistence = table
             .as_relation()
-            .map_or(crate::ast::Persistence::Permanent, |table| {
-                table.persistence
-            });
+            .map_or(Persistence::Permanent, |table| table.persistence);
         let definition = Definition::Relation(Relation::new(RelationKind::Sequence, persistence));
         let mut draft = self.draft(table.parent, &name, range, definition);
         draft.is_doubtful = self.is_name_unsure(table, &name);
@@ -288,9 +284,10 @@ impl Analyzer<'_> {
         {
             return self.refuse(range, format!("`{}` {problem}", column.name));
         }
-        let heirs = match is_only {
-            true => Vec::new(),
-            false => self.column_family(table.id, &column.name).split_off(1),
+        let heirs = if is_only {
+            Vec::new()
+        } else {
+            self.column_family(table.id, &column.name).split_off(1)
         };
         match change {
             ColumnChange::SetDefault(expr) => {
@@ -368,7 +365,7 @@ impl Analyzer<'_> {
         change: &ColumnChange,
         table: &Object,
         object: &Object,
-        column: &crate::catalog::Column,
+        column: &Column,
     ) -> Option<&'static str> {
         use ColumnChange::*;
         let is_identity = matches!(column.generation, Generation::Identity { .. });

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
 use crate::analyze::finding::Mistake;
+use crate::analyze::lookup::Lookup;
 use crate::ast::{CreateTable, Ident, Range};
 use crate::catalog::{Class, Column, ConstraintKind, Dependency, Generation, Id, Object, Relation};
 
@@ -341,7 +342,7 @@ impl Analyzer<'_> {
             let is_passed_on =
                 matches!(constraint.kind, ConstraintKind::Check) && !constraint.is_no_inherit;
             let found = self.find_member(child, Class::Constraint, &object.name);
-            is_passed_on && matches!(found, crate::analyze::lookup::Lookup::Missing)
+            is_passed_on && matches!(found, Lookup::Missing)
         });
         let lacking = lacking.map(|(object, _)| object.clone());
         drop(constraints);

@@ -22,7 +22,8 @@ mod views;
 
 pub(super) use triggers::trigger_of;
 
-use super::analyzer::{Analyzer, UNCERTAIN};
+use super::analyzer::{Analyzer, UNCERTAIN, UNREAD};
+use super::changes::Usage;
 use super::finding::Mistake;
 use super::query::Clause;
 use crate::ast::{Range, StatementKind};
@@ -55,7 +56,7 @@ impl Analyzer<'_> {
             StatementKind::Alter(alter) => self.alter(alter, range),
             StatementKind::Drop(drop) => self.drop(drop, range),
             _ => {
-                self.skip(super::analyzer::UNREAD);
+                self.skip(UNREAD);
                 None
             }
         }
@@ -89,7 +90,7 @@ impl Analyzer<'_> {
     }
 
     /// Reports the first thing in a definition that is not immutable. `what` is the definition.
-    fn require_immutable(&mut self, usage: &super::changes::Usage, what: &str) {
+    fn require_immutable(&mut self, usage: &Usage, what: &str) {
         if let Some((range, culprit)) = &usage.mutable {
             let message = format!("{culprit} is not immutable, so it cannot be in {what}");
             self.refuse(range, message);

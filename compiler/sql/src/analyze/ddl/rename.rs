@@ -7,6 +7,7 @@ use crate::analyze::changes::Claim;
 use crate::analyze::finding::Mistake;
 use crate::ast::{Ident, Range};
 use crate::catalog::{Class, ConstraintKind, Definition, Id, Object, RelationKind};
+use crate::text::MAX_NAME_BYTES;
 
 impl Analyzer<'_> {
     /// `old` is where the statement spells the object's name.
@@ -189,7 +190,7 @@ impl Analyzer<'_> {
 
     /// Gives a value of an enum another text.
     pub(super) fn rename_label(&mut self, label: &Object, old: &Range, new: &Ident) -> Option<()> {
-        if new.name.len() > crate::text::MAX_NAME_BYTES {
+        if new.name.len() > MAX_NAME_BYTES {
             self.fail(
                 Mistake::InvalidDefinition,
                 &new.range,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::objects::{Located, are_alike};
-use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
+use crate::analyze::analyzer::{Analyzer, UNCERTAIN, UNREAD};
 use crate::analyze::changes::{Claim, Usage};
 use crate::analyze::expr::Callee;
 use crate::analyze::finding::Mistake;
@@ -17,7 +17,8 @@ use crate::ast::{
 };
 use crate::builtins::FunctionKind;
 use crate::catalog::{
-    Cast, Class, Definition, Dependency, Id, Object, Operator, Parameter, Routine, Type, TypeForm,
+    Cast, Class, Definition, Dependency, Field, Id, Object, Operator, Parameter, Routine, Type,
+    TypeForm,
 };
 
 impl Analyzer<'_> {
@@ -224,7 +225,7 @@ impl Analyzer<'_> {
     }
 
     fn change_of_signature(&self, old: &Routine, new: &Routine) -> Option<String> {
-        let is_same_field = |(one, other): (&crate::catalog::Field, &crate::catalog::Field)| {
+        let is_same_field = |(one, other): (&Field, &Field)| {
             one.name == other.name && !one.ty.differs_from(&other.ty)
         };
         let [old_outputs, new_outputs] = [old, new].map(Routine::outputs);
@@ -330,7 +331,7 @@ impl Analyzer<'_> {
     pub(super) fn create_operator(&mut self, statement: &CreateOperator) -> Option<()> {
         let name = &statement.name;
         let (Some(function), Some(_)) = (&statement.function, &statement.right) else {
-            self.skip(crate::analyze::analyzer::UNREAD);
+            self.skip(UNREAD);
             return None;
         };
         let (operator, usage) = self.define(|this| {

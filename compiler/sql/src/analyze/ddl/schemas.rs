@@ -43,12 +43,9 @@ impl Analyzer<'_> {
                     schema.span = span;
                 });
             }
-            None => drop(self.create(self.draft(
-                Id::DATABASE,
-                &name.name,
-                &name.range,
-                Definition::Schema,
-            ))),
+            None => {
+                self.create(self.draft(Id::DATABASE, &name.name, &name.range, Definition::Schema));
+            }
         }
         let mut elements: Vec<&Statement> = statement.elements.iter().collect();
         elements.sort_by_key(|element| order_in_schema(&element.kind));

@@ -84,9 +84,10 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn create_table(&mut self, definition: &CreateTable) -> Option<()> {
-        let kind = match definition.is_foreign {
-            true => RelationKind::ForeignTable,
-            false => RelationKind::Table,
+        let kind = if definition.is_foreign {
+            RelationKind::ForeignTable
+        } else {
+            RelationKind::Table
         };
         let relation = Relation {
             is_strict: definition.is_strict,

@@ -13,7 +13,7 @@ use crate::ast::{
 };
 use crate::builtins::FunctionKind;
 use crate::catalog::{
-    Class, ConstraintKind, Definition, Dependency, Field, Id, Object, Parameter, Relation,
+    Cast, Class, ConstraintKind, Definition, Dependency, Field, Id, Object, Parameter, Relation,
     RelationKind, Routine, Type, TypeForm,
 };
 use crate::text::MAX_NAME_BYTES;
@@ -159,7 +159,7 @@ impl Analyzer<'_> {
             &[Type::defined(range.id).array()],
             Mode::Variadic,
         );
-        let cast = Definition::Cast(crate::catalog::Cast {
+        let cast = Definition::Cast(Cast {
             source: Type::defined(range.id),
             target: Type::defined(multirange.id),
             context: ast::CastContext::Explicit,
@@ -258,7 +258,9 @@ impl Analyzer<'_> {
             Action::RenameConstraint(old, new) => {
                 return self.rename_constraint(ty, old, new, false);
             }
-            Action::ValidateConstraint(name) => drop(self.member(ty, Class::Constraint, name)),
+            Action::ValidateConstraint(name) => {
+                self.member(ty, Class::Constraint, name);
+            }
             Action::AddColumn { .. }
             | Action::DropColumn { .. }
             | Action::AlterColumn(..)

@@ -4,13 +4,13 @@ use planc_syntax::diagnostic::join_names;
 
 use super::Value;
 use super::signatures::{Callee, Passing};
-use crate::analyze::analyzer::{Analyzer, UNCERTAIN, UNTYPED};
+use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN, UNTYPED};
 use crate::analyze::doubt::Doubt;
 use crate::analyze::finding::{Finding, Mistake};
 use crate::analyze::lookup::Lookup;
 use crate::analyze::query::{Clause, Outputs};
 use crate::analyze::types::{Choice, Signature, is_polymorphic};
-use crate::ast::{Call, CastContext, ExprKind, Ident, Qualified, Range};
+use crate::ast::{Argument, Call, CastContext, ExprKind, Ident, Qualified, Range};
 use crate::builtins::{self, FunctionKind, Origin};
 use crate::catalog::{Class, Type};
 use crate::effects::INSPECTORS;
@@ -239,7 +239,7 @@ impl Analyzer<'_> {
     ) -> (Type, Option<Callee>) {
         for candidate in candidates {
             self.perhaps(|this| {
-                this.with_reach(crate::analyze::analyzer::Reach::Guarded, |this| {
+                this.with_reach(Reach::Guarded, |this| {
                     this.note_call(call, &candidate.target, &[]);
                 });
             });
@@ -370,7 +370,7 @@ impl Analyzer<'_> {
         self.verdict.effects.is_partial = true;
         if is_procedure {
             self.doubt(&Doubt::opaque());
-        } else if self.evaluation == Some(crate::analyze::analyzer::Reach::Surely) {
+        } else if self.evaluation == Some(Reach::Surely) {
             let mut doubt = Doubt::default();
             doubt.add_words(&strings_among(arguments));
             self.doubt(&doubt);
@@ -440,8 +440,7 @@ impl Analyzer<'_> {
 
     /// The calls that `unnest(a, b)` stands for in `FROM`.
     pub fn is_multiple_unnest(call: &Call) -> bool {
-        let is_plain =
-            |argument: &crate::ast::Argument| !matches!(argument.value.kind, ExprKind::Unread);
+        let is_plain = |argument: &Argument| !matches!(argument.value.kind, ExprKind::Unread);
         call.name.last.name == "unnest"
             && call.name.qualifier.is_none()
             && call.arguments.len() > 1

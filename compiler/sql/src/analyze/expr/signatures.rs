@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::analyze::database::Database;
 use crate::analyze::types::Signature;
-use crate::ast::{Mode, Qualified, Volatility};
+use crate::ast::{Code, Mode, Qualified, Volatility};
 use crate::builtins::{self, FunctionKind, Versions};
 use crate::catalog::{Class, Field, Object, Routine, Type};
 
@@ -55,7 +55,7 @@ impl Callee {
             }
             Callee::Defined(object, routine) => {
                 let code = routine.body.as_ref().map(|(body, _)| &body.code);
-                let is_procedural = matches!(code, Some(crate::ast::Code::Procedural(_)));
+                let is_procedural = matches!(code, Some(Code::Procedural(_)));
                 routine.volatility != Volatility::Immutable && is_procedural && !object.is_doubtful
             }
         }

@@ -7,7 +7,9 @@ use super::sources::{Source, SourceColumn};
 use crate::analyze::analyzer::{Analyzer, Reference, UNCERTAIN, UNREAD, UNTYPED, counted};
 use crate::analyze::expr::label_of;
 use crate::analyze::finding::Mistake;
-use crate::ast::{AliasColumn, Expr, FromFunction, FromItem, FromKind, Qualified};
+use crate::ast::{
+    AliasColumn, Call, Expr, FromFunction, FromItem, FromKind, Ident, Qualified, Range,
+};
 use crate::catalog::{Object, RelationKind, Type};
 
 impl Analyzer<'_> {
@@ -86,7 +88,7 @@ impl Analyzer<'_> {
     }
 
     /// Gives the first columns of a source other names.
-    pub fn rename_columns(&mut self, source: &mut Source, names: &[crate::ast::Ident]) {
+    pub fn rename_columns(&mut self, source: &mut Source, names: &[Ident]) {
         let Some(last) = names.last() else {
             return;
         };
@@ -171,7 +173,7 @@ impl Analyzer<'_> {
     }
 
     /// A table or a view as a source, at the place where a statement names it.
-    pub fn source_of(&mut self, table: &Rc<Object>, range: &crate::ast::Range) -> Source {
+    pub fn source_of(&mut self, table: &Rc<Object>, range: &Range) -> Source {
         match table.stored_sql() {
             Some(_) => self.sqlite_view(table, range),
             None => self.source_of_table(table),
@@ -294,7 +296,7 @@ impl Analyzer<'_> {
     }
 
     /// `unnest(a, b)`, which is `ROWS FROM (unnest(a), unnest(b))`.
-    fn add_unnested(&mut self, call: &crate::ast::Call, source: &mut Source) {
+    fn add_unnested(&mut self, call: &Call, source: &mut Source) {
         self.verdict.effects.functions.insert("unnest");
         for array in self.infer_all(call.arguments.iter().map(|argument| &argument.value)) {
             let element = self.db.base_type(&array.ty).element();

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::Clause;
 use super::scope::Place;
 use super::sources::Source;
 use crate::analyze::analyzer::Analyzer;
@@ -131,7 +132,7 @@ impl Analyzer<'_> {
         let clause = scope.clause;
         // SQLite takes an aggregate in more places, such as a lone row of `VALUES`.
         let is_judged = !self.is_sqlite()
-            || clause == super::Clause::Where && used.is_some() && self.scopes.len() == 1;
+            || clause == Clause::Where && used.is_some() && self.scopes.len() == 1;
         if is_unsure || !is_judged {
             return;
         }

@@ -13,7 +13,7 @@ use crate::ast::{
     Accessor, ConflictTarget, Event, Expr, ExprKind, Insert, KeyPart, NewRows, OnConflict, Query,
     QueryBody, Range, Resolution, Row, Timing,
 };
-use crate::catalog::{Class, Generation, Id, Object, RelationKind, Type};
+use crate::catalog::{Class, Generation, Id, Object, RelationKind, Type, TypeForm};
 use crate::effects::Risk;
 
 /// A column that a statement fills, or the part of it at a path. `None` if it was not found.
@@ -284,9 +284,7 @@ impl Analyzer<'_> {
             return true;
         }
         match self.db.type_object(ty) {
-            Some(domain)
-                if let Some(crate::catalog::TypeForm::Domain { base }) = domain.as_type() =>
-            {
+            Some(domain) if let Some(TypeForm::Domain { base }) = domain.as_type() => {
                 !self.db.is_sure(domain) || self.has_default(domain, base)
             }
             _ => ty.is_unknown() && !self.is_sqlite(),

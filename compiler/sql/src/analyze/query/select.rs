@@ -6,7 +6,7 @@ use super::{Clause, Output, Outputs, Resolution};
 use crate::analyze::analyzer::Analyzer;
 use crate::analyze::expr::{Shape, Value, label_of};
 use crate::analyze::finding::Mistake;
-use crate::ast::{Expr, ExprKind, FromKind, Query, Select, Target};
+use crate::ast::{Expr, ExprKind, FromKind, Ident, Query, Select, Target, Window};
 
 /// How many aggregates and window functions one result holds, and which uses of columns.
 struct Contents {
@@ -81,7 +81,7 @@ impl Analyzer<'_> {
         outputs
     }
 
-    fn declare_window(&mut self, name: &crate::ast::Ident, window: &crate::ast::Window) {
+    fn declare_window(&mut self, name: &Ident, window: &Window) {
         if self.named_window(&name.name).is_some() && !self.is_sqlite() {
             let message = format!("the window `{}` is defined twice", name.name);
             self.fail(Mistake::InvalidQuery, &name.range, message);

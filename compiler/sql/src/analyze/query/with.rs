@@ -54,9 +54,10 @@ impl Analyzer<'_> {
                 self.source_of_common(table, outputs)
             };
             self.add_tracking_columns(table, &mut source);
-            let held_findings = match self.is_sqlite() {
-                true => self.verdict.findings.split_off(known),
-                false => Vec::new(),
+            let held_findings = if self.is_sqlite() {
+                self.verdict.findings.split_off(known)
+            } else {
+                Vec::new()
             };
             let done = &mut self.scope().common_tables[index];
             done.source = source;

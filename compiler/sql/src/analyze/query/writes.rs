@@ -1,5 +1,6 @@
 //! `UPDATE`, `DELETE`, `TRUNCATE` and `COPY`, and what they share with `INSERT` and `MERGE`.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::sources::{Source, SourceColumn};
@@ -222,7 +223,7 @@ impl Analyzer<'_> {
 
     /// Reports a column that a list has twice. SQLite lets one of them win.
     pub(super) fn check_distinct(&mut self, places: &[&Place], problem: &str) {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for place in places.iter().filter(|place| place.path.is_empty()) {
             if !seen.insert(&place.name.name) && !self.is_sqlite() {
                 let message = format!("column `{}` {problem}", place.name.name);

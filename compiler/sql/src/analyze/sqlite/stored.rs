@@ -59,9 +59,10 @@ impl Analyzer<'_> {
                 "a view's triggers must be `INSTEAD OF`, and a table's cannot be",
             );
         }
-        let schema = match statement.is_temporary {
-            true => self.home_of(&statement.name, Persistence::Temporary),
-            false => table.parent,
+        let schema = if statement.is_temporary {
+            self.home_of(&statement.name, Persistence::Temporary)
+        } else {
+            table.parent
         };
         if self.claim(schema, Class::Trigger, name, statement.if_not_exists) == Claim::Taken {
             return Some(());
@@ -231,7 +232,9 @@ impl Analyzer<'_> {
                 .and_then(|trigger| trigger.events.first())
             {
                 Some(event) => self.fire(&object, *event, reach, site),
-                None => drop(self.read_view(&object, reach, site)),
+                None => {
+                    self.read_view(&object, reach, site);
+                }
             }
         }
     }

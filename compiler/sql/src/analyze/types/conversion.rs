@@ -6,7 +6,7 @@ use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
 use crate::ast::{CastContext, Volatility};
 use crate::builtins;
-use crate::catalog::{Class, Definition, Id, Type};
+use crate::catalog::{Class, Definition, Id, Named, Type};
 
 use super::polymorphism::is_polymorphic;
 
@@ -100,7 +100,7 @@ impl Database {
     ) -> Option<&'static builtins::Cast> {
         let named_array;
         let source = match from {
-            Type::Array(crate::catalog::Named::Builtin(element)) => {
+            Type::Array(Named::Builtin(element)) => {
                 named_array = format!("{element}[]");
                 named_array.as_str()
             }
