@@ -6,12 +6,13 @@ use planc_syntax::diagnostic::Code;
 use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
 
-use super::body::{Activation, Runs};
+use super::activation::Activation;
 use super::database::Database;
 use super::doubt::Doubt;
 use super::finding::{Finding, Mistake};
 use super::journal::Event;
-use super::query::Scope;
+use super::runs::Runs;
+use super::scope::Scope;
 use crate::ast::Range;
 use crate::catalog::{Catalog, Id, Object};
 use crate::effects::{Effects, Risk};

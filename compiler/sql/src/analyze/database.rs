@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use imbl::OrdSet;
 
-use super::body::Summaries;
 use super::doubt::Doubt;
 use super::journal::Revision;
+use super::runs::Summaries;
 use super::session::Session;
 use super::uncertainty::Uncertainty;
 use crate::builtins::{Origin, Versions};

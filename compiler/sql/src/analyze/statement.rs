@@ -6,12 +6,13 @@ use std::sync::Arc;
 use planc_syntax::source::Span;
 use planc_syntax::text::MappedText;
 
+use super::activation::Activation;
 use super::analyzer::{Analyzer, Reach, UNCERTAIN, UNREAD, Verdict, counted};
-use super::body::Activation;
+use super::clause::Clause;
 use super::database::Database;
 use super::doubt::Doubt;
 use super::finding::Mistake;
-use super::query::{Clause, Outputs};
+use super::value::Outputs;
 use crate::ast::{self, CastContext, Expr, Ident, Range, StatementKind, TypeName};
 use crate::catalog::{StoredSql, Type};
 use crate::parse::{Parsed, Parser};

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::commands::Flow;
-use super::variables::{Found, Variable};
+use super::variables::Found;
+use crate::analyze::activation::Variable;
 use crate::analyze::analyzer::{Analyzer, GUARDED, Reach};
 use crate::analyze::finding::{Finding, Mistake};
 use crate::ast::{Block, Declaration, DeclarationKind, Handler, Ident, Program, Range};

@@ -1,11 +1,12 @@
 //! The commands of PL/pgSQL.
 
-use super::variables::{Activation, Found, Variable};
+use super::variables::Found;
+use crate::analyze::activation::{Activation, Variable};
 use crate::analyze::analyzer::{Analyzer, Gap, Reach, UNREAD, counted};
+use crate::analyze::clause::Clause;
 use crate::analyze::doubt::Doubt;
-use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::{Clause, Outputs};
+use crate::analyze::value::{Outputs, Value};
 use crate::ast::{
     Accessor, Command, CommandKind, Expr, ExprKind, Ident, Literal, LoopHeader, Place, Range,
     RowSource, StatementKind,

@@ -4,8 +4,8 @@
 use std::rc::Rc;
 
 use crate::analyze::analyzer::{Analyzer, Reach};
-use crate::analyze::expr::Value;
-use crate::analyze::query::Clause;
+use crate::analyze::clause::Clause;
+use crate::analyze::value::Value;
 use crate::ast::{Expr, ExprKind, Literal};
 
 impl Analyzer<'_> {

@@ -12,7 +12,3 @@ mod routines;
 mod runs;
 mod triggers;
 mod variables;
-
-pub(super) use runs::{Run, Runs, Summaries};
-pub(super) use triggers::Write;
-pub(super) use variables::Activation;

@@ -2,10 +2,9 @@
 
 use super::commands::Flow;
 use crate::analyze::analyzer::{Analyzer, counted};
-use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::Outputs;
 use crate::analyze::types::is_polymorphic;
+use crate::analyze::value::{Outputs, Value};
 use crate::ast::{CastContext, Expr, ExprKind, Range, RowSource};
 use crate::builtins::FunctionKind;
 use crate::catalog::{Routine, Type};

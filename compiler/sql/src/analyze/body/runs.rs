@@ -1,20 +1,16 @@
 //! Follows stored code on behalf of the statement that runs it, and no more often than it must.
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use planc_syntax::diagnostic::Code;
-use planc_syntax::source::{Span, Spanned};
+use planc_syntax::source::Spanned;
 use planc_syntax::text::MappedText;
 
 use crate::analyze::analyzer::{Analyzer, GUARDED, Gap, Reach, Verdict};
 use crate::analyze::doubt::Doubt;
 use crate::analyze::finding::Finding;
-use crate::analyze::query::Outputs;
-use crate::ast::{Event, Range};
-use crate::catalog::{Id, Object};
-use crate::effects::Effects;
+use crate::analyze::runs::{Key, Run, Summary};
+use crate::analyze::value::Outputs;
 
 /// How many bodies one statement may have followed, and how deeply they may call each other.
 const MAX_RUNS: usize = 2000;
@@ -22,57 +18,6 @@ const MAX_DEPTH: usize = 40;
 const TOO_MANY: Gap = "it runs more routines and triggers than the checker follows";
 
 const DOUBTFUL: Gap = "it has a mistake, or unseen code may have replaced it";
-
-/// One run of a routine, a trigger, or one of SQLite's views.
-pub(in crate::analyze) struct Run<'r> {
-    /// The object that holds the code.
-    pub subject: &'r Rc<Object>,
-    /// The trigger that has fired, and for what.
-    pub firing: Option<(Id, Event)>,
-    /// The statement that holds the code.
-    pub sql: &'r Rc<MappedText>,
-    /// Where the text at hand sets it off, unless it is judged for its own sake.
-    pub site: Option<&'r Range>,
-    pub reach: Reach,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
-    subject: Id,
-    firing: Option<(Id, Event)>,
-    reach: Reach,
-}
-
-/// What a run that changed nothing was found to do.
-#[derive(Default)]
-struct Summary {
-    findings: Vec<Finding>,
-    gaps: Vec<(Span, Gap)>,
-    effects: Effects,
-    outputs: Option<Outputs>,
-}
-
-/// The summaries of runs on one state of a database.
-#[derive(Default)]
-pub(in crate::analyze) struct Summaries(RefCell<HashMap<Key, Rc<Summary>>>);
-
-/// The runs of one statement.
-#[derive(Default)]
-pub(in crate::analyze) struct Runs {
-    active: Vec<Key>,
-    /// The runs inside the outermost one that have been followed to their end, and changed nothing.
-    finished: HashSet<Key>,
-    count: usize,
-    /// How often dynamic SQL has been met. What that does may depend on a call's arguments.
-    pub(super) dynamic_count: usize,
-}
-
-impl Runs {
-    /// Whether the code at hand is stored code.
-    pub fn is_active(&self) -> bool {
-        !self.active.is_empty()
-    }
-}
 
 impl Analyzer<'_> {
     /// Has `follow` follow stored code, and returns the columns that it gives.

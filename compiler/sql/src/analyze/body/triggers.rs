@@ -3,33 +3,11 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::runs::Run;
-use super::variables::{Activation, Variable};
+use crate::analyze::activation::{Activation, Variable};
 use crate::analyze::analyzer::{Analyzer, Reach};
+use crate::analyze::runs::{Run, Write};
 use crate::ast::{Event, KeyAction, Range, Timing};
-use crate::catalog::{Class, Id, KeyTarget, Object, Trigger, TriggerCode, Type};
-
-/// A change to the rows of one table.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(in crate::analyze) struct Write {
-    pub table: Id,
-    pub event: Event,
-    /// The columns that an update assigns to.
-    pub columns: Vec<Id>,
-    /// How sure it is that any row changes.
-    pub rows: Reach,
-}
-
-impl Write {
-    pub fn of(table: Id, event: Event, rows: Reach) -> Write {
-        Write {
-            table,
-            event,
-            columns: Vec::new(),
-            rows,
-        }
-    }
-}
+use crate::catalog::{Class, KeyTarget, Object, Trigger, TriggerCode, Type};
 
 impl Analyzer<'_> {
     /// Follows all that a write at `site` sets off.

@@ -1,100 +1,19 @@
 //! The parameters and variables of the code at hand.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use crate::analyze::analyzer::{Analyzer, Reach, UNTYPED};
-use crate::analyze::expr::{Shape, Value};
+use crate::analyze::activation::{Activation, Variable};
+use crate::analyze::analyzer::{Analyzer, UNTYPED};
 use crate::analyze::finding::Mistake;
-use crate::ast::{Body, Conflict, Ident, Range};
-use crate::catalog::{Id, Object, Routine, Type};
-
-/// One run of a routine, a `DO` block or a prepared statement.
-pub(in crate::analyze) struct Activation {
-    /// Innermost last.
-    pub(super) variables: Vec<Variable>,
-    /// The types of `$1`, `$2`, ….
-    pub(super) parameters: Vec<Type>,
-    pub(super) conflict: Conflict,
-    pub(super) routine: Option<Rc<Routine>>,
-    pub(super) body: Option<Arc<Body>>,
-    /// The strings that the call passes, from which dynamic SQL may be put together.
-    pub(super) arguments: Vec<Rc<str>>,
-    /// The table whose trigger this is, and the names after the trigger's `REFERENCING`.
-    pub(super) transition: Option<(Id, Vec<Rc<str>>)>,
-    /// The blocks and loops around the command at hand, each with its label and whether it loops.
-    pub(super) enclosing: Vec<(Option<Rc<str>>, bool)>,
-    /// Only what PostgreSQL checks when it compiles the code is checked.
-    pub(super) is_compiling: bool,
-    /// The code has asked what the schema has, so its branches may be meant for other schemas.
-    pub(super) has_inspected: bool,
-    /// The expression at hand is a condition, or goes into a variable that one may test.
-    pub(super) is_probing: bool,
-    /// How sure it is that the command at hand is reached, past the `RETURN`s and the `EXIT`s so far.
-    pub(super) past_returns: Reach,
-    pub(super) past_exits: Reach,
-}
-
-#[derive(Clone)]
-pub(in crate::analyze) struct Variable {
-    pub(super) name: Rc<str>,
-    /// The label of its block, or the name of its routine.
-    pub(super) qualifier: Option<Rc<str>>,
-    pub(super) ty: Type,
-    /// The type of the row that a `record` holds, or that a cursor gives, once that is known.
-    pub(super) held: Option<Type>,
-    pub(super) is_constant: bool,
-    /// It tells which table or event a trigger has fired for, with its value if that is known.
-    pub(super) firing: Option<Option<Rc<str>>>,
-}
+use crate::analyze::value::{Shape, Value};
+use crate::ast::{Conflict, Ident, Range};
+use crate::catalog::{Object, Type};
 
 /// A variable that a dotted name starts with.
 pub(in crate::analyze) struct Found {
     pub(super) index: usize,
     /// How many parts of the name it takes. The others are fields.
     pub(super) parts: usize,
-}
-
-impl Variable {
-    pub(super) fn new(name: &str, ty: Type) -> Variable {
-        Variable {
-            name: name.into(),
-            qualifier: None,
-            ty,
-            held: None,
-            is_constant: false,
-            firing: None,
-        }
-    }
-
-    /// The type of its value.
-    fn current_type(&self) -> Type {
-        match &self.held {
-            Some(held) if self.ty.is_record() => held.clone(),
-            _ => self.ty.clone(),
-        }
-    }
-}
-
-impl Activation {
-    /// One with numbered parameters and nothing else.
-    pub fn of_prepared(parameters: &[Type]) -> Activation {
-        Activation {
-            variables: Vec::new(),
-            parameters: parameters.to_vec(),
-            conflict: Conflict::UseColumn,
-            routine: None,
-            body: None,
-            arguments: Vec::new(),
-            transition: None,
-            enclosing: Vec::new(),
-            is_compiling: false,
-            has_inspected: false,
-            is_probing: false,
-            past_returns: Reach::Surely,
-            past_exits: Reach::Surely,
-        }
-    }
 }
 
 impl Analyzer<'_> {

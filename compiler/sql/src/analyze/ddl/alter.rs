@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::objects::Located;
 use crate::analyze::analyzer::{Analyzer, UNREAD};
-use crate::analyze::expr::Value;
+use crate::analyze::value::Value;
 use crate::ast::{
     Action, Alter, ColumnChange, Constraint, ConstraintKind, Ident, ObjectKind, Persistence, Range,
 };

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::naming::key_label;
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
 use crate::analyze::changes::Claim;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
 use crate::analyze::lookup::Lookup;
-use crate::analyze::query::Clause;
 use crate::ast::{self, ConstraintKind as Written, Expr, Ident, Key, Range};
 use crate::catalog::{
     Class, Constraint, ConstraintKind, Definition, Dependency, Id, Object, Relation,

@@ -6,9 +6,9 @@ use super::columns::serial_type;
 use super::tables::is_integer;
 use crate::analyze::analyzer::Analyzer;
 use crate::analyze::changes::Usage;
-use crate::analyze::expr::Value;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::{Finding, Mistake};
-use crate::analyze::query::Clause;
+use crate::analyze::value::Value;
 use crate::ast::{
     CastContext, ColumnChange, ColumnDefinition, ColumnValue, Expr, ExprKind, Literal, Persistence,
     Qualified, Range,

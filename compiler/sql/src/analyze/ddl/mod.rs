@@ -24,8 +24,8 @@ pub(super) use triggers::trigger_of;
 
 use super::analyzer::{Analyzer, UNCERTAIN, UNREAD};
 use super::changes::Usage;
+use super::clause::Clause;
 use super::finding::Mistake;
-use super::query::Clause;
 use crate::ast::{Range, StatementKind};
 use crate::catalog::Object;
 

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use crate::analyze::analyzer::{Analyzer, counted};
-use crate::analyze::expr::Value;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::Clause;
+use crate::analyze::value::Value;
 use crate::ast::{
     BoundKind, CastContext, Expr, ExprKind, Literal, PartitionBound, PartitionKey, Qualified, Range,
 };

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use crate::analyze::analyzer::Analyzer;
-use crate::analyze::expr::Value;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
 use crate::analyze::journal::Change;
-use crate::analyze::query::Clause;
+use crate::analyze::value::Value;
 use crate::ast::{CastContext, Expr, Ident, Range, TypeName};
 use crate::catalog::{Column, Definition, Generation, Object, RelationKind, Type};
 use crate::effects::Risk;

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::objects::{Located, are_alike};
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN, UNREAD};
 use crate::analyze::changes::{Claim, Usage};
+use crate::analyze::clause::Clause;
 use crate::analyze::expr::Callee;
 use crate::analyze::finding::Mistake;
 use crate::analyze::lookup::Lookup;
-use crate::analyze::query::Clause;
 use crate::analyze::types::is_polymorphic;
 use crate::ast::{
     self, CastContext, Code, CreateAggregate, CreateCast, CreateOperator, CreateRoutine, Mode,

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
 use crate::analyze::changes::{Claim, Usage};
+use crate::analyze::clause::Clause;
 use crate::analyze::expr::Callee;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::Clause;
 use crate::ast::{
     CreatePolicy, CreateRule, CreateTrigger, Event, Expr, Ident, Qualified, StatementKind, Timing,
     TriggerAction,

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use super::constraints::Stem;
 use crate::analyze::analyzer::{Analyzer, UNREAD};
 use crate::analyze::changes::Claim;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::{Clause, Source};
+use crate::analyze::source::Source;
 use crate::ast::{
     self, Action, ColumnDefinition, ConstraintKind as Written, CreateType, Ident, Label, Mode,
     NewRelation, Persistence, Qualified, Range, TypeDefinition, Volatility,

@@ -6,7 +6,8 @@ use crate::analyze::analyzer::{Analyzer, UNTYPED};
 use crate::analyze::changes::Usage;
 use crate::analyze::finding::Mistake;
 use crate::analyze::lookup::Lookup;
-use crate::analyze::query::{Outputs, Source};
+use crate::analyze::source::Source;
+use crate::analyze::value::Outputs;
 use crate::ast::{CreateFromQuery, Ident, NewRelation, ObjectKind, Persistence, Range};
 use crate::catalog::{Class, Column, Definition, Dependency, Object, Relation, RelationKind, Type};
 

@@ -1,9 +1,10 @@
 //! Where aggregates, window functions and set-returning functions may stand.
 
-use super::Value;
 use crate::analyze::analyzer::Analyzer;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::{Clause, Mark};
+use crate::analyze::scope::Mark;
+use crate::analyze::value::Value;
 use crate::ast::{Call, CastContext, Expr, FrameUnit, Range, Window};
 use crate::builtins::{FunctionKind, sqlite};
 use crate::catalog::Type;

@@ -2,14 +2,14 @@
 
 use planc_syntax::diagnostic::join_names;
 
-use super::Value;
 use super::signatures::{Callee, Passing};
 use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN, UNTYPED};
+use crate::analyze::clause::Clause;
 use crate::analyze::doubt::Doubt;
 use crate::analyze::finding::{Finding, Mistake};
 use crate::analyze::lookup::Lookup;
-use crate::analyze::query::{Clause, Outputs};
 use crate::analyze::types::{Choice, Signature, is_polymorphic};
+use crate::analyze::value::{Outputs, Value};
 use crate::ast::{Argument, Call, CastContext, ExprKind, Ident, Qualified, Range};
 use crate::builtins::{self, FunctionKind, Origin};
 use crate::catalog::{Class, Type};

@@ -7,74 +7,15 @@ mod names;
 mod operators;
 mod signatures;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::rc::Rc;
-
 pub(super) use labels::label_of;
 pub(super) use signatures::Callee;
 
 use super::analyzer::{Analyzer, UNREAD};
 use super::finding::Mistake;
-use super::query::Output;
+use super::value::{Output, Shape, Value};
 use crate::ast::{Case, CastContext, Expr, ExprKind, Literal, Query, Range, Special, TypeName};
 use crate::builtins;
 use crate::catalog::{Field, Type};
-
-/// What is known of an expression's value.
-#[derive(Clone, Debug)]
-pub(super) struct Value {
-    pub ty: Type,
-    pub range: Range,
-    pub shape: Shape,
-    /// The text of a string literal, which is read once the value has a type.
-    pub text: Option<Rc<str>>,
-    /// It is the constant `NULL`.
-    pub is_null: bool,
-}
-
-/// The same for any two expressions that PostgreSQL takes for equal, as it must to match a result
-/// with an item of `GROUP BY`. Some that differ have the same shape too, which hides errors and
-/// never makes one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Shape(u64);
-
-impl Shape {
-    pub fn of(parts: impl Hash) -> Shape {
-        let mut hasher = DefaultHasher::new();
-        parts.hash(&mut hasher);
-        Shape(hasher.finish())
-    }
-}
-
-impl Value {
-    pub fn new(ty: Type, range: &Range) -> Value {
-        Value {
-            ty,
-            range: range.clone(),
-            shape: Shape::default(),
-            text: None,
-            is_null: false,
-        }
-    }
-
-    pub fn unknown(range: &Range) -> Value {
-        Value::new(Type::Unknown, range)
-    }
-
-    /// The value of `construct` applied to some operands.
-    fn of<'v>(
-        ty: Type,
-        range: &Range,
-        construct: &str,
-        operands: impl IntoIterator<Item = &'v Value>,
-    ) -> Value {
-        let shapes: Vec<Shape> = operands.into_iter().map(|value| value.shape).collect();
-        Value {
-            shape: Shape::of((construct, shapes)),
-            ..Value::new(ty, range)
-        }
-    }
-}
 
 impl Analyzer<'_> {
     pub fn infer(&mut self, expr: &Expr) -> Value {

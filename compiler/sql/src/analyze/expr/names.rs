@@ -2,12 +2,12 @@
 
 use planc_syntax::diagnostic::join_names;
 
-use super::{Shape, Value};
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN, UNTYPED};
 use crate::analyze::finding::{Finding, Mistake};
 use crate::analyze::journal::Topic;
 use crate::analyze::lookup::Lookup;
-use crate::analyze::query::{Output, Outputs, Place, Resolution};
+use crate::analyze::scope::{Place, Resolution};
+use crate::analyze::value::{Output, Outputs, Shape, Value};
 use crate::ast::{Conflict, Expr, ExprKind, Ident, Range};
 use crate::catalog::{Class, Field, Object, Type};
 

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Value;
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN, counted};
 use crate::analyze::finding::Mistake;
 use crate::analyze::types::{Choice, Signature};
+use crate::analyze::value::Value;
 use crate::ast::{CastContext, Collection, Expr, ExprKind, Ident, Operator, Range, Volatility};
 use crate::builtins::{self, Versions};
 use crate::catalog::{self, Class, Definition, Object, Type};

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Clause;
-use super::sources::{Source, SourceColumn};
 use crate::analyze::analyzer::{Analyzer, Reference, UNCERTAIN, UNREAD, UNTYPED, counted};
+use crate::analyze::clause::Clause;
 use crate::analyze::expr::label_of;
 use crate::analyze::finding::Mistake;
+use crate::analyze::source::{Source, SourceColumn};
 use crate::ast::{
     AliasColumn, Call, Expr, FromFunction, FromItem, FromKind, Ident, Qualified, Range,
 };

@@ -3,57 +3,14 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::Clause;
-use super::scope::Place;
-use super::sources::Source;
 use crate::analyze::analyzer::Analyzer;
-use crate::analyze::expr::Shape;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
+use crate::analyze::scope::{ColumnUse, Mark, Place, Progress};
+use crate::analyze::source::Source;
+use crate::analyze::value::Shape;
 use crate::ast::Range;
 use crate::catalog::{Class, ConstraintKind};
-
-/// What the expressions of one query have used so far.
-#[derive(Default)]
-pub(super) struct Grouping {
-    /// The uses of its columns outside any aggregate.
-    uses: Vec<ColumnUse>,
-    /// Each expression that holds some of those, with their places in `uses`.
-    expressions: Vec<(Shape, std::ops::Range<usize>)>,
-    pub aggregates: usize,
-    pub windows: usize,
-    /// Some expression was not resolved, so the rule cannot be applied.
-    is_unknown: bool,
-}
-
-struct ColumnUse {
-    source: usize,
-    shape: Shape,
-    name: Rc<str>,
-    range: Range,
-}
-
-/// How far each scope had got at some point.
-pub(in crate::analyze) struct Mark(Vec<Progress>);
-
-struct Progress {
-    uses: usize,
-    aggregates: usize,
-    windows: usize,
-}
-
-impl Grouping {
-    /// Forgets the uses from the `first` on.
-    pub fn truncate(&mut self, first: usize) {
-        self.uses.truncate(first);
-        while self
-            .expressions
-            .last()
-            .is_some_and(|(_, uses)| uses.end > first)
-        {
-            self.expressions.pop();
-        }
-    }
-}
 
 impl Analyzer<'_> {
     pub fn column_use_count(&self) -> usize {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use planc_syntax::diagnostic::join_names;
 
-use super::sources::{Source, SourceColumn};
-use super::{Clause, Outputs};
 use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN};
-use crate::analyze::expr::Value;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
+use crate::analyze::source::{Source, SourceColumn};
+use crate::analyze::value::{Outputs, Value};
 use crate::ast::{
     Accessor, ConflictTarget, Event, Expr, ExprKind, Insert, KeyPart, NewRows, OnConflict, Query,
     QueryBody, Range, Resolution, Row, Timing,

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::Clause;
-use super::sources::{Source, SourceColumn};
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
-use crate::analyze::expr::Value;
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
+use crate::analyze::source::{Source, SourceColumn};
+use crate::analyze::value::Value;
 use crate::ast::{Expr, FromItem, Ident, Join, JoinCondition};
 use crate::catalog::{Class, Type};
 

@@ -1,9 +1,10 @@
 //! `MERGE`.
 
-use super::sources::Source;
-use super::{Clause, Outputs};
 use crate::analyze::analyzer::{Analyzer, Reach};
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
+use crate::analyze::source::Source;
+use crate::analyze::value::Outputs;
 use crate::ast::{Event, Merge, MergeAction, MergeArm, MergeMatch};
 
 impl Analyzer<'_> {

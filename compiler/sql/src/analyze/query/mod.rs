@@ -1,6 +1,5 @@
 //! Queries, and the statements that write rows.
 
-mod clause;
 mod from;
 mod grouping;
 mod insert;
@@ -12,69 +11,14 @@ mod sources;
 mod with;
 mod writes;
 
-use std::rc::Rc;
-
-pub(super) use clause::Clause;
-pub(super) use grouping::Mark;
-pub(super) use scope::{Place, Resolution, Scope};
-pub(super) use sources::Source;
-
 use super::analyzer::{Analyzer, UNREAD, counted};
-use super::expr::{Shape, Value};
+use super::clause::Clause;
 use super::finding::Mistake;
+use super::scope::Resolution;
+use super::source::Source;
+use super::value::{Output, Outputs, Shape, Value};
 use crate::ast::{CastContext, Expr, ExprKind, Literal, Query, QueryBody, Range, Row, SetOperator};
-use crate::catalog::{Field, Type};
-
-/// The columns that a query gives.
-#[derive(Clone, Debug)]
-pub(super) struct Outputs {
-    pub columns: Vec<Output>,
-    /// These are all the columns, in their order. Otherwise only their names count.
-    pub is_exact: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Output {
-    /// `None` if the engine chooses a name that the analyser cannot tell.
-    pub name: Option<Rc<str>>,
-    pub value: Value,
-}
-
-impl Outputs {
-    pub fn exact(columns: Vec<Output>) -> Outputs {
-        Outputs {
-            columns,
-            is_exact: true,
-        }
-    }
-
-    pub fn unknown() -> Outputs {
-        Outputs {
-            columns: Vec::new(),
-            is_exact: false,
-        }
-    }
-
-    /// The values in their order, if that is known.
-    pub fn values(self) -> Option<Vec<Value>> {
-        let values = self.columns.into_iter().map(|output| output.value);
-        self.is_exact.then(|| values.collect())
-    }
-
-    /// The type of a whole row.
-    pub fn row_type(&self) -> Type {
-        let fields = self.columns.iter().map(|output| {
-            Some(Field {
-                name: output.name.clone()?,
-                ty: output.value.ty.clone().settled(),
-            })
-        });
-        match fields.collect() {
-            Some(fields) if self.is_exact => Type::Record(fields),
-            _ => Type::RECORD,
-        }
-    }
-}
+use crate::catalog::Type;
 
 impl Analyzer<'_> {
     /// A query that is a whole statement. One that writes gives rows only with `RETURNING`.

@@ -1,63 +1,16 @@
 //! What a column's name can mean at one place in a query.
 
-use std::rc::Rc;
-
-use super::grouping::Grouping;
-use super::sources::{Source, SourceColumn};
-use super::with::CommonTable;
-use super::{Clause, Output, Outputs};
 use crate::analyze::analyzer::Analyzer;
-use crate::analyze::expr::{Shape, Value};
+use crate::analyze::clause::Clause;
 use crate::analyze::finding::Mistake;
+use crate::analyze::scope::{Grouping, Place, Resolution, Scope, Slot};
+use crate::analyze::source::{Source, SourceColumn};
+use crate::analyze::value::{Output, Outputs, Shape, Value};
 use crate::ast::{Ident, Range};
-use crate::catalog::{Class, Type};
+use crate::catalog::Class;
 
 /// Neither engine allows more, and each `*` over a join could double them.
 const MAX_COLUMNS: usize = 2000;
-
-/// One level of a query.
-pub(in crate::analyze) struct Scope {
-    pub sources: Vec<Source>,
-    /// The sources before this one are out of sight for now, as those of another join are from an
-    /// `ON`.
-    pub(super) first_visible: usize,
-    /// The sources before this one may share their names with those that are being added, which
-    /// the alias of a join will hide.
-    pub(super) first_rival: usize,
-    pub(super) clause: Clause,
-    pub(super) common_tables: Vec<CommonTable>,
-    /// Each named window, and whether it has an `ORDER BY`.
-    pub(super) windows: Vec<(String, bool)>,
-    /// The names of the query's own results, which SQLite lets its clauses use.
-    pub(super) aliases: Vec<Rc<str>>,
-    /// An item of `FROM` could not be read, so any qualifier may be right.
-    pub has_unread_source: bool,
-    pub(super) grouping: Grouping,
-}
-
-/// A source, by its scope and its place in it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::analyze) struct Place {
-    pub(super) scope: usize,
-    pub(super) source: usize,
-}
-
-pub(in crate::analyze) enum Slot {
-    Listed(usize),
-    System(&'static str, Type),
-}
-
-pub(in crate::analyze) enum Resolution {
-    Column(Place, Slot),
-    /// A table's name stands for its whole row.
-    Row(Place),
-    /// One of the query's own results.
-    Alias,
-    /// The titles of the sources that have it.
-    Ambiguous(Vec<Rc<str>>),
-    Uncertain,
-    Missing,
-}
 
 impl Analyzer<'_> {
     /// Follows a query, or an expression that stands outside any.

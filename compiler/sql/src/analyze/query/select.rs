@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Clause, Output, Outputs, Resolution};
 use crate::analyze::analyzer::Analyzer;
-use crate::analyze::expr::{Shape, Value, label_of};
+use crate::analyze::clause::Clause;
+use crate::analyze::expr::label_of;
 use crate::analyze::finding::Mistake;
+use crate::analyze::scope::Resolution;
+use crate::analyze::value::{Output, Outputs, Shape, Value};
 use crate::ast::{Expr, ExprKind, FromKind, Ident, Query, Select, Target, Window};
 
 /// How many aggregates and window functions one result holds, and which uses of columns.

@@ -1,32 +1,14 @@
 //! Common table expressions.
 
-use super::sources::{Source, SourceColumn};
-use super::{Clause, Outputs, gives_rows};
+use super::gives_rows;
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
-use crate::analyze::finding::{Finding, Mistake};
+use crate::analyze::clause::Clause;
+use crate::analyze::finding::Mistake;
+use crate::analyze::scope::{CommonTable, State};
+use crate::analyze::source::{Source, SourceColumn};
+use crate::analyze::value::Outputs;
 use crate::ast::{self, Ident, Query, QueryBody, Range, SetOperator, With};
 use crate::catalog::Type;
-
-pub(super) struct CommonTable {
-    name: String,
-    source: Source,
-    state: State,
-    /// SQLite looks into a common table only when something reads it.
-    held_findings: Vec<Finding>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    /// In a `WITH RECURSIVE`, it comes after the one at hand.
-    Later,
-    /// The part of its query that must not read it is at hand.
-    Anchor,
-    /// The part that may read it once is at hand, and has so far read it in the scope of this index.
-    Recursing(Option<usize>),
-    Done,
-    /// It writes rows and gives none.
-    Silent,
-}
 
 impl Analyzer<'_> {
     /// Adds the tables to the innermost scope.

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::sources::{Source, SourceColumn};
-use super::{Clause, Outputs};
 use crate::analyze::analyzer::{Analyzer, Reach, UNCERTAIN};
-use crate::analyze::body::Write;
+use crate::analyze::clause::Clause;
 use crate::analyze::doubt::Doubt;
-use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
+use crate::analyze::runs::Write;
+use crate::analyze::source::{Source, SourceColumn};
+use crate::analyze::value::{Outputs, Value};
 use crate::ast::{
     Accessor, Assignment, CastContext, CopyRows, Delete, Destination, Event, Expr, ExprKind,
     FromItem, Ident, Place, Qualified, Range, Update,

@@ -7,7 +7,7 @@ mod tables;
 
 use super::analyzer::{Analyzer, UNCERTAIN, counted};
 use super::finding::Mistake;
-use super::query::Source;
+use super::source::Source;
 use crate::ast::{Call, Qualified};
 use crate::builtins::sqlite;
 use crate::catalog::{Class, Field, Type};

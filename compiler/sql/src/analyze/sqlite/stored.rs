@@ -6,14 +6,15 @@ use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
 
 use crate::analyze::analyzer::{Analyzer, Reach, UNREAD};
-use crate::analyze::body::Run;
 use crate::analyze::changes::Claim;
+use crate::analyze::clause::Clause;
 use crate::analyze::ddl::trigger_of;
-use crate::analyze::expr::Value;
 use crate::analyze::finding::{Finding, Mistake};
 use crate::analyze::journal::Topic;
 use crate::analyze::lookup::Lookup;
-use crate::analyze::query::{Clause, Output, Outputs, Source};
+use crate::analyze::runs::Run;
+use crate::analyze::source::Source;
+use crate::analyze::value::{Output, Outputs, Value};
 use crate::ast::{
     CreateTrigger, Event, Ident, ObjectKind, Persistence, Qualified, Range, Statement,
     StatementKind, Timing, TriggerAction,

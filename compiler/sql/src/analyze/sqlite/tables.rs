@@ -1,9 +1,9 @@
 //! SQLite's rules for a table's definition.
 
 use crate::analyze::analyzer::{Analyzer, Reach};
-use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
-use crate::analyze::query::Source;
+use crate::analyze::source::Source;
+use crate::analyze::value::Value;
 use crate::ast::{
     ColumnDefinition, ConstraintKind, CreateTable, TableElement, Timing, TypeNameKind,
 };

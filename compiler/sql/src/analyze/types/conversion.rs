@@ -1,14 +1,13 @@
 //! Which types convert to which, and the one type that several values come to share.
 
+use super::polymorphism::is_polymorphic;
 use crate::analyze::analyzer::{Analyzer, UNCERTAIN};
 use crate::analyze::database::Database;
-use crate::analyze::expr::Value;
 use crate::analyze::finding::Mistake;
+use crate::analyze::value::Value;
 use crate::ast::{CastContext, Volatility};
 use crate::builtins;
 use crate::catalog::{Class, Definition, Id, Named, Type};
-
-use super::polymorphism::is_polymorphic;
 
 impl Database {
     /// Whether a value converts to another type in this context, and how steadily.

@@ -6,10 +6,10 @@ mod names;
 mod overloads;
 mod polymorphism;
 
+use std::rc::Rc;
+
 pub(super) use overloads::{Choice, Signature};
 pub(super) use polymorphism::is_polymorphic;
-
-use std::rc::Rc;
 
 use super::database::Database;
 use crate::builtins::{self, Form};

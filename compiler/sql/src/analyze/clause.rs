@@ -1,7 +1,7 @@
 //! The places where an expression can stand, and what each allows.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::analyze) enum Clause {
+pub(super) enum Clause {
     Targets,
     From,
     On,
