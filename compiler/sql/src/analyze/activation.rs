@@ -28,7 +28,8 @@ pub(super) struct Activation {
     pub has_inspected: bool,
     /// The expression at hand is a condition, or goes into a variable that one may test.
     pub is_probing: bool,
-    /// How sure it is that the command at hand is reached, past the `RETURN`s and the `EXIT`s so far.
+    /// How sure it is that the command at hand is reached, past the `RETURN`s and the `EXIT`s so
+    /// far.
     pub past_returns: Reach,
     pub past_exits: Reach,
 }

@@ -51,7 +51,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// A name that is reported leaves those after it unresolved. Then the mistake is the gap's reason.
+    /// A name that is reported leaves those after it unresolved. Then the mistake is the gap's
+    /// reason.
     pub(super) fn attribute_gap(&mut self) {
         let has_error = self
             .findings
@@ -102,7 +103,8 @@ pub(super) struct Analyzer<'a> {
     pub mutable: Option<(Range, String)>,
     /// How many times a gap has been noted.
     pub gap_count: usize,
-    /// A handler of exceptions encloses the code at hand, so a statement may fail and change nothing.
+    /// A handler of exceptions encloses the code at hand, so a statement may fail and change
+    /// nothing.
     pub may_be_caught: bool,
     /// A name that SQLite does not read as a string for now, even in double quotes.
     pub lost_name: Option<Rc<str>>,

@@ -1,5 +1,5 @@
-//! Makes, changes and drops objects. In code that only perhaps runs, each of these leaves the object
-//! in doubt instead.
+//! Makes, changes and drops objects. In code that only perhaps runs, each of these leaves the
+//! object in doubt instead.
 
 use std::rc::Rc;
 
@@ -232,8 +232,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// An index or a constraint of a partitioned table takes with it those of the partitions that it
-    /// has taken for its own, and it is not known which those are.
+    /// An index or a constraint of a partitioned table takes with it those of the partitions that
+    /// it has taken for its own, and it is not known which those are.
     fn doubt_counterparts(&mut self, dropped: &Object) {
         let table = match &dropped.definition {
             Definition::Index(index) => index.table,

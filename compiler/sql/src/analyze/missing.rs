@@ -1,5 +1,5 @@
-//! Looks up the objects that a statement names. One that is surely missing is an error, and one that
-//! is uncertain makes the statement unchecked.
+//! Looks up the objects that a statement names. One that is surely missing is an error, and one
+//! that is uncertain makes the statement unchecked.
 
 use std::rc::Rc;
 

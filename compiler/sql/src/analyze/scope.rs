@@ -67,7 +67,8 @@ pub(super) enum State {
     Later,
     /// The part of its query that must not read it is at hand.
     Anchor,
-    /// The part that may read it once is at hand, and has so far read it in the scope of this index.
+    /// The part that may read it once is at hand, and has so far read it in the scope of this
+    /// index.
     Recursing(Option<usize>),
     Done,
     /// It writes rows and gives none.

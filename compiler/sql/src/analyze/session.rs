@@ -56,7 +56,8 @@ pub struct Session {
     pub changed: Vec<(String, Span)>,
     /// A `PRAGMA foreign_keys = off` that did nothing, because a transaction was open.
     pub(super) idle_pragma: Option<Span>,
-    /// The objects that have been dropped along with another, each with the place and a label for it.
+    /// The objects that have been dropped along with another, each with the place and a label for
+    /// it.
     pub(super) taken_along: OrdMap<(Class, Rc<str>), (Span, String)>,
 }
 

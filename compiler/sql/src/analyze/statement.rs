@@ -123,7 +123,10 @@ impl Analyzer<'_> {
             StatementKind::Utility(utility) => {
                 self.utility(utility, range);
                 // `FETCH` and `SHOW` give rows.
-                return (utility.verb == ast::Verb::Transient).then(Outputs::unknown);
+                if utility.verb == ast::Verb::Transient {
+                    return Some(Outputs::unknown());
+                }
+                return None;
             }
             StatementKind::Transaction(command) => self.transaction(command, range),
             StatementKind::Unread => {

@@ -1,8 +1,8 @@
 //! Where the catalog may differ from the real database, because code has run that the analyser
 //! cannot follow.
 //!
-//! A [`Doubt`] says what one piece of code may do. [`Uncertainty`] is their sum, and is asked before
-//! a name is reported as missing, or an object is taken as a ground for an error.
+//! A [`Doubt`] says what one piece of code may do. [`Uncertainty`] is their sum, and is asked
+//! before a name is reported as missing, or an object is taken as a ground for an error.
 
 use imbl::{OrdMap, OrdSet};
 use planc_syntax::diagnostic::closest;

@@ -4,10 +4,11 @@
 //! `information_schema` as its base type. A function, operator or cast that differs between majors
 //! has several rows, whose versions are disjoint. Nothing is read until it is looked up.
 //!
-//! To regenerate `data/`, run `compiler/sql/builtins.py BIN…` with the `bin` folder of one server of
-//! each major. Each needs contrib, and at least one needs pgvector and one pgTAP.
+//! To regenerate `data/`, run `compiler/sql/builtins.py BIN…` with the `bin` folder of one server
+//! of each major. Each needs contrib, and at least one needs pgvector and one pgTAP.
 //!
-//! The data is from the catalogs of PostgreSQL, pgvector and pgTAP, each under the PostgreSQL Licence.
+//! The data is from the catalogs of PostgreSQL, pgvector and pgTAP, each under the PostgreSQL
+//! Licence.
 
 mod rows;
 pub mod sqlite;
@@ -26,7 +27,8 @@ pub use versions::Versions;
 #[derive(Clone, Copy)]
 pub struct Origin {
     pub versions: Versions,
-    /// The extension that creates it. The objects of `plpgsql`, which every database has, have none.
+    /// The extension that creates it. The objects of `plpgsql`, which every database has, have
+    /// none.
     pub extension: Option<&'static str>,
 }
 

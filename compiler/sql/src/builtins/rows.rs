@@ -25,7 +25,8 @@ pub(super) fn parse<T: Row>(lines: &'static str) -> Box<[T]> {
     rows.into_boxed_slice()
 }
 
-/// The unread fields of a line. Each method takes one, and gives `None` if it is absent or malformed.
+/// The unread fields of a line. Each method takes one, and gives `None` if it is absent or
+/// malformed.
 pub(super) struct Fields(Split<'static, char>);
 
 impl Fields {

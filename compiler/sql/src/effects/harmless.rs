@@ -63,8 +63,9 @@ const FUNCTIONS: &str = "\
     justify_days justify_hours justify_interval lag last_value lastval lcm lead least left \
     length ln log log10 lower lower_inc lower_inf lpad ltrim make_date make_interval make_time \
     make_timestamp make_timestamptz masklen max md5 min mod mode network nextval normalize now \
-    nth_value ntile nullif num_nonnulls num_nulls numrange octet_length overlaps overlay percent_rank \
-    percentile_cont percentile_disc phraseto_tsquery pi plainto_tsquery position pow power \
+    nth_value ntile nullif num_nonnulls num_nulls numrange octet_length overlaps overlay \
+    percent_rank percentile_cont percentile_disc phraseto_tsquery pi plainto_tsquery position \
+    pow power \
     quote_ident quote_literal quote_nullable radians random rank regexp_count regexp_like \
     regexp_match regexp_matches regexp_replace regexp_split_to_array regexp_split_to_table \
     regexp_substr repeat replace reverse right round row_number row_to_json rpad rtrim scale \

@@ -109,7 +109,8 @@ impl Analyzer<'_> {
                         let parameter = Variable::new(&name.name, this.resolve_type(ty));
                         this.declare_variable(parameter);
                     }
-                    // Its query is resolved when it is opened, which may be after the code has made its tables.
+                    // Its query is resolved when it is opened, which may be after the code has made
+                    // its tables.
                     if !this.frame().is_compiling {
                         cursor.held = this
                             .with_reach(Reach::Guarded, |this| this.statement(query))

@@ -40,9 +40,6 @@ impl Flow {
     }
 }
 
-/// One of the alternatives of an `IF` or a `CASE`, with whether its condition holds, if that is known.
-type Branch<'p> = (Option<bool>, &'p [Command]);
-
 impl Analyzer<'_> {
     pub(super) fn commands(&mut self, commands: &[Command]) -> Flow {
         let mut flow = Flow::Continues;
@@ -147,8 +144,12 @@ impl Analyzer<'_> {
             for value in values {
                 this.evaluate(value);
             }
-            this.is_among(subject, values)
-                .filter(|_| !this.frame().is_compiling)
+            let holds = this.is_among(subject, values);
+            if this.frame().is_compiling {
+                None
+            } else {
+                holds
+            }
         });
         // With no `ELSE`, a value that nothing takes is an error.
         if otherwise.is_empty() {
@@ -174,21 +175,18 @@ impl Analyzer<'_> {
             .map(|(condition, commands)| (Some(condition), &commands[..]));
         for (condition, commands) in conditions.chain([(None, otherwise)]) {
             self.frame().variables = before.clone();
-            let branch: Branch<'_> = match condition {
-                Some(condition) => (
-                    self.with_reach(reach, |this| decide(this, condition)),
-                    commands,
-                ),
-                None => (Some(true), commands),
+            let holds = match condition {
+                Some(condition) => self.with_reach(reach, |this| decide(this, condition)),
+                None => Some(true),
             };
-            match branch.0 {
+            match holds {
                 Some(false) => continue,
                 None => reach = self.reach_of_branch(),
                 Some(true) => {}
             }
-            flows.push(self.with_reach(reach, |this| this.commands(branch.1)));
+            flows.push(self.with_reach(reach, |this| this.commands(commands)));
             merge_records(&mut after, &self.frame().variables, &before);
-            if branch.0 == Some(true) {
+            if holds == Some(true) {
                 break;
             }
         }
@@ -331,7 +329,10 @@ impl Analyzer<'_> {
             [] => self.rows_of(source),
             _ => self.probing(|this| this.rows_of(source)),
         };
-        let is_query = matches!(source, RowSource::Static(statement) if matches!(statement.kind, StatementKind::Query(_)));
+        let is_query = match source {
+            RowSource::Static(statement) => matches!(statement.kind, StatementKind::Query(_)),
+            _ => false,
+        };
         if is_query && !self.frame().is_compiling {
             match (&rows, into) {
                 (Some(_), []) => {
@@ -380,11 +381,11 @@ impl Analyzer<'_> {
         let mut frame = Activation::of_prepared(&types);
         frame.transition = self.frame().transition.clone();
         let (rows, has_inspected) = self.within(frame, |this| {
-            let rows = statements
-                .iter()
-                .map(|statement| this.statement_in_body(statement))
-                .last();
-            (rows.flatten(), this.frame().has_inspected)
+            let mut rows = None;
+            for statement in statements.iter() {
+                rows = this.statement_in_body(statement);
+            }
+            (rows, this.frame().has_inspected)
         });
         self.frame().has_inspected |= has_inspected;
         rows
@@ -438,8 +439,8 @@ impl Analyzer<'_> {
         held.filter(Type::is_record).unwrap_or(Type::RECORD)
     }
 
-    /// Assigns to variables or their parts. Any value converts, through its text if need be, so only
-    /// a lone `record` minds its type.
+    /// Assigns to variables or their parts. Any value converts, through its text if need be, so
+    /// only a lone `record` minds its type.
     fn store(&mut self, places: &[Place], ty: Type) {
         let each = if places.len() == 1 { ty } else { Type::Unknown };
         for place in places {

@@ -117,7 +117,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// The query's columns must have the very types that the function declares: nothing is converted.
+    /// The query's columns must have the very types that the function declares: nothing is
+    /// converted.
     pub(super) fn return_query(&mut self, source: &RowSource, range: &Range) {
         let routine = self.set_routine(range);
         let given = self.rows_of(source).and_then(Outputs::values);

@@ -135,8 +135,8 @@ impl Analyzer<'_> {
         self.verdict.effects = effects;
     }
 
-    /// Checks what PostgreSQL does of a routine that is being made. Returns what a body that is bound
-    /// at once depends on.
+    /// Checks what PostgreSQL does of a routine that is being made. Returns what a body that is
+    /// bound at once depends on.
     pub fn validate_body(&mut self, object: &Rc<Object>) -> Option<Usage> {
         let routine = object.as_routine()?;
         let (body, _) = routine.body.as_ref()?;
@@ -287,7 +287,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// Follows each routine, and each trigger for each of its events, as the application may run them.
+    /// Follows each routine, and each trigger for each of its events, as the application may run
+    /// them.
     pub fn judge_routines(&mut self) {
         // The application's path is not known, so a name may be in any schema.
         self.db.session.is_path_unknown = true;

@@ -147,10 +147,10 @@ impl Analyzer<'_> {
     fn absorb(&mut self, summary: &Summary, run: &Run<'_>) -> Option<Outputs> {
         self.verdict.effects.add(&summary.effects);
         self.verdict.gaps_in_routines.extend(&summary.gaps);
-        let site = run
-            .site
-            .filter(|_| self.runs.active.is_empty())
-            .map(|site| self.span(site));
+        let site = match run.site {
+            Some(site) if !self.runs.is_active() => Some(self.span(site)),
+            _ => None,
+        };
         for mut finding in summary.findings.iter().cloned() {
             match site {
                 Some(site) if finding.is_latent => {

@@ -76,20 +76,17 @@ impl Analyzer<'_> {
             // An earlier trigger may drop the row.
             let may_lack_row =
                 early > usize::from(is_early(trigger)) || trigger.table != write.table;
-            match () {
-                _ if has_rules
-                    || self.db.session.may_skip_triggers
-                    || write.rows == Reach::Guarded =>
-                {
-                    Reach::Guarded
-                }
+            if has_rules || self.db.session.may_skip_triggers || write.rows == Reach::Guarded {
+                Reach::Guarded
+            } else if self.is_sqlite() {
                 // SQLite compiles a trigger with the statement, whether or not it will run.
-                _ if self.is_sqlite() => Reach::Surely,
-                _ if trigger.is_conditional || (trigger.is_for_each_row && may_lack_row) => {
-                    Reach::Perhaps
-                }
-                _ if trigger.is_for_each_row => write.rows,
-                _ => Reach::Surely,
+                Reach::Surely
+            } else if trigger.is_conditional || (trigger.is_for_each_row && may_lack_row) {
+                Reach::Perhaps
+            } else if trigger.is_for_each_row {
+                write.rows
+            } else {
+                Reach::Surely
             }
         };
         fired
@@ -101,10 +98,10 @@ impl Analyzer<'_> {
     /// The writes that the foreign keys to a table add to one of its own.
     fn actions_for(&self, write: &Write) -> Vec<Write> {
         let mut writes = Vec::new();
-        let Some(table) = self
-            .object(write.table)
-            .filter(|_| matches!(write.event, Event::Update | Event::Delete))
-        else {
+        if !matches!(write.event, Event::Update | Event::Delete) {
+            return writes;
+        }
+        let Some(table) = self.object(write.table) else {
             return writes;
         };
         for object in self.keys_to(&table) {
@@ -203,8 +200,8 @@ impl Analyzer<'_> {
     }
 }
 
-/// `NEW`, `OLD` and the `TG_` variables, for a trigger that has fired for an event on a table of some
-/// name, or for none.
+/// `NEW`, `OLD` and the `TG_` variables, for a trigger that has fired for an event on a table of
+/// some name, or for none.
 pub(super) fn trigger_variables(firing: Option<(&Object, &Trigger, Event, &str)>) -> Vec<Variable> {
     let row = firing.map_or(Type::Unknown, |(_, trigger, ..)| {
         Type::defined(trigger.table)

@@ -127,7 +127,7 @@ impl Analyzer<'_> {
     pub fn transition_table(&self, name: &str) -> Option<Rc<Object>> {
         let (table, names) = self.activation.as_ref()?.transition.as_ref()?;
         let is_named = names.iter().any(|own| **own == *name);
-        self.object(*table).filter(|_| is_named)
+        if is_named { self.object(*table) } else { None }
     }
 
     /// Notes that the code at hand has asked what the schema has.

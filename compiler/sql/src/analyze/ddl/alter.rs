@@ -197,7 +197,7 @@ impl Analyzer<'_> {
         for (column, range) in progress.retyped {
             self.recheck_keys(column, &range);
         }
-        is_followed.then_some(())
+        if is_followed { Some(()) } else { None }
     }
 
     fn table_action<'s>(

@@ -21,7 +21,8 @@ pub(super) struct Stem<'s> {
 }
 
 impl Analyzer<'_> {
-    /// Adds constraints in PostgreSQL's order, so that a foreign key finds a key of the same statement.
+    /// Adds constraints in PostgreSQL's order, so that a foreign key finds a key of the same
+    /// statement.
     pub(super) fn add_constraints(
         &mut self,
         table: Id,
@@ -360,10 +361,8 @@ impl Analyzer<'_> {
             constraint
                 .is_some_and(|own| matches!(own.kind, ConstraintKind::Check) && !own.is_no_inherit)
         };
-        if let Some(original) = inherited
-            .find(is_passed_on)
-            .cloned()
-            .filter(|_| !changed.is_empty())
+        if let Some(original) = inherited.find(is_passed_on).cloned()
+            && !changed.is_empty()
         {
             let message = format!(
                 "`{}` is inherited, so it cannot be {changed} here",
@@ -417,7 +416,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// On PostgreSQL 18 an inherited `NOT NULL` is a constraint too, which the catalog does not list.
+    /// On PostgreSQL 18 an inherited `NOT NULL` is a constraint too, which the catalog does not
+    /// list.
     fn forget_unnamed_not_nulls(&mut self, table: &Object) {
         if self.db.is_before(18) {
             return;

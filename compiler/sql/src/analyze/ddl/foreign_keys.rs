@@ -204,7 +204,8 @@ impl Analyzer<'_> {
             let [own_type, other_type] =
                 [&own_type, &other_type].map(|ty| self.catalog().spell(ty));
             let message = format!(
-                "{own_name} is `{own_type}`, so it cannot refer to {other_name}, which is `{other_type}`"
+                "{own_name} is `{own_type}`, so it cannot refer to {other_name}, \
+                    which is `{other_type}`"
             );
             let finding = self.finding(Mistake::TypeMismatch, range, message);
             self.report(finding.about(Topic::new(Class::Column, &own.name)));

@@ -126,7 +126,12 @@ impl Analyzer<'_> {
         let Some(column) = own.as_column() else {
             return;
         };
-        let has_other_modifiers = matches!((&column.modifiers, &other.modifiers), (Some(one), Some(other)) if one.first() != other.first() && !one.is_empty() && !other.is_empty());
+        let has_other_modifiers = match (&column.modifiers, &other.modifiers) {
+            (Some(one), Some(other)) => {
+                one.first() != other.first() && !one.is_empty() && !other.is_empty()
+            }
+            _ => false,
+        };
         if (column.ty.differs_from(&other.ty) || has_other_modifiers) && self.db.is_sure(own) {
             let message = format!(
                 "column `{}` must have the same type in a table and in its parent",
@@ -204,8 +209,10 @@ impl Analyzer<'_> {
         change: &str,
         range: &Range,
     ) -> bool {
-        let child = self.catalog().children(table.id).next().cloned();
-        let Some(child) = child.filter(|_| is_only) else {
+        if !is_only {
+            return false;
+        }
+        let Some(child) = self.catalog().children(table.id).next().cloned() else {
             return false;
         };
         self.refuse_given(
@@ -269,10 +276,9 @@ impl Analyzer<'_> {
             .collect();
         let is_extra =
             |column: &&Rc<Object>| originals.iter().all(|other| other.name != column.name);
-        if let Some(extra) = own
-            .iter()
-            .find(is_extra)
-            .filter(|_| is_partition && self.db.has_exact_columns(parent))
+        if let Some(extra) = own.iter().find(is_extra)
+            && is_partition
+            && self.db.has_exact_columns(parent)
         {
             self.refuse_given(
                 extra,

@@ -7,8 +7,8 @@ use crate::catalog::{Class, Object};
 use crate::text::generated_name;
 
 impl Analyzer<'_> {
-    /// The first of `table_columns_label`, `table_columns_label1`, … that no object of these classes
-    /// has in the table's schema.
+    /// The first of `table_columns_label`, `table_columns_label1`, … that no object of these
+    /// classes has in the table's schema.
     pub(super) fn choose_name(
         &self,
         table: &Object,
@@ -37,8 +37,8 @@ impl Analyzer<'_> {
         })
     }
 
-    /// Notes that an object may have got another number in its name than the catalog says, because a
-    /// namesake is in doubt.
+    /// Notes that an object may have got another number in its name than the catalog says, because
+    /// a namesake is in doubt.
     pub(super) fn is_name_unsure(&self, table: &Object, name: &str) -> bool {
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let classes = [Class::Relation, Class::Constraint];
@@ -49,8 +49,8 @@ impl Analyzer<'_> {
     }
 }
 
-/// The names of a key's parts and included columns, with `_` between them. One that comes again gets
-/// a number.
+/// The names of a key's parts and included columns, with `_` between them. One that comes again
+/// gets a number.
 pub(super) fn key_label(key: &Key) -> String {
     let parts = key.parts.iter().map(|part| match label_of(&part.value) {
         Some("?column?") | None => "expr",

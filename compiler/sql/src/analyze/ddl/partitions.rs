@@ -12,7 +12,8 @@ use crate::ast::{
 };
 use crate::catalog::{Bound, Datum, Generation, Id, Object, Partitioning, Strategy, Type};
 
-/// With more partitions, a new bound is compared only with the latest, so that the time stays linear.
+/// With more partitions, a new bound is compared only with the latest, so that the time stays
+/// linear.
 const MAX_COMPARED_BOUNDS: usize = 200;
 
 impl Analyzer<'_> {

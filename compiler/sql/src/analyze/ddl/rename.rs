@@ -24,11 +24,8 @@ impl Analyzer<'_> {
             return self.rename_sqlite_table(object, old, new);
         }
         // A constraint and its index have one name.
-        if let Some(constraint) = self
-            .catalog()
-            .owner(object.id)
-            .filter(|_| object.as_index().is_some())
-            .cloned()
+        if object.as_index().is_some()
+            && let Some(constraint) = self.catalog().owner(object.id).cloned()
         {
             self.rename(&constraint, old, new);
         }
@@ -197,7 +194,10 @@ impl Analyzer<'_> {
                 "a value of an enum has at most 63 bytes",
             );
         }
-        self.make_room(label, label.parent, new)
-            .then(|| self.rename(label, old, new))
+        if !self.make_room(label, label.parent, new) {
+            return None;
+        }
+        self.rename(label, old, new);
+        Some(())
     }
 }

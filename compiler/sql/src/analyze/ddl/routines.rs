@@ -241,7 +241,9 @@ impl Analyzer<'_> {
             return Some("change what it returns".into());
         }
         for (before, after) in old.inputs().zip(new.inputs()) {
-            if let Some(name) = before.name.as_ref().filter(|_| before.name != after.name) {
+            if let Some(name) = &before.name
+                && before.name != after.name
+            {
                 return Some(format!("rename its parameter `{name}`"));
             }
             if before.has_default && !after.has_default {
@@ -298,8 +300,9 @@ impl Analyzer<'_> {
         Some(())
     }
 
-    /// Finds the function that an aggregate or an operator names, and returns the type of its result
-    /// if that is plain. Which arguments it gets depends on options, so only its name is required.
+    /// Finds the function that an aggregate or an operator names, and returns the type of its
+    /// result if that is plain. Which arguments it gets depends on options, so only its name is
+    /// required.
     pub(super) fn support_function(&mut self, name: &Qualified, inputs: &[Type]) -> Type {
         let callees: Vec<Callee> = self
             .db

@@ -36,7 +36,7 @@ impl Analyzer<'_> {
         let claim = self.claim_relation(schema, &new.name, new.if_not_exists);
         if claim == Claim::Taken {
             // After a mistake, either definition may be the one that the later SQL is meant for.
-            return new.if_not_exists.then_some(());
+            return if new.if_not_exists { Some(()) } else { None };
         }
         let mut draft = self.draft(
             schema,

@@ -208,10 +208,10 @@ impl Analyzer<'_> {
         using: Option<&Expr>,
         check: Option<&Expr>,
     ) {
-        let Some(table) = self
-            .object(policy.parent)
-            .filter(|_| using.is_some() || check.is_some())
-        else {
+        if using.is_none() && check.is_none() {
+            return;
+        }
+        let Some(table) = self.object(policy.parent) else {
             return;
         };
         let mut usage = self.policy_conditions(&table, using.into_iter().chain(check));

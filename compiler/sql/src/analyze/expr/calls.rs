@@ -414,10 +414,10 @@ impl Analyzer<'_> {
         let unavailable = all
             .iter()
             .filter(|function| !self.db.has_builtin(function.origin));
-        let meant = unavailable
-            .clone()
-            .find(fits)
-            .or(all.first().filter(|_| overloads.is_empty()));
+        let mut meant = unavailable.clone().find(fits);
+        if meant.is_none() && overloads.is_empty() {
+            meant = all.first();
+        }
         match meant {
             Some(function) => self.explain_builtin(finding, function.origin),
             None if finding.diagnostic.help.is_none() => {

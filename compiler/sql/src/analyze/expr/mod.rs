@@ -393,8 +393,8 @@ impl Analyzer<'_> {
     }
 }
 
-/// Whether a constant may make PostgreSQL drop a part of an expression, which it does before it asks
-/// whether the whole is immutable.
+/// Whether a constant may make PostgreSQL drop a part of an expression, which it does before it
+/// asks whether the whole is immutable.
 fn may_fold(kind: &ExprKind) -> bool {
     match kind {
         ExprKind::And(operands) | ExprKind::Or(operands) => operands.iter().any(is_literal),

@@ -213,7 +213,7 @@ impl Analyzer<'_> {
             } else {
                 &function.columns
             };
-            let alias = item.alias.as_ref().filter(|_| is_alone);
+            let alias = if is_alone { item.alias.as_ref() } else { None };
             self.add_function(
                 function,
                 list,
@@ -258,7 +258,8 @@ impl Analyzer<'_> {
             let has_own_columns =
                 outputs.is_some_and(|outputs| !outputs.is_empty()) || !ty.is_record();
             if has_own_columns && !ty.is_unknown() {
-                let message = "only a function that returns a bare `record` takes a list of columns with types";
+                let message = "only a function that returns a bare `record` takes a list of \
+                    columns with types";
                 self.fail(Mistake::InvalidQuery, &list[0].name.range, message);
             }
             source.ty = None;

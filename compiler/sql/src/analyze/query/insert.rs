@@ -134,11 +134,11 @@ impl Analyzer<'_> {
                 column.is_hidden || (self.is_sqlite() && is_computed)
             };
             let columns = target.columns.iter().filter(|column| !is_left_out(column));
-            return target.is_exact.then(|| {
-                columns
-                    .map(|column| Some((column.clone(), &[][..])))
-                    .collect()
-            });
+            if !target.is_exact {
+                return None;
+            }
+            let filled = columns.map(|column| Some((column.clone(), &[][..])));
+            return Some(filled.collect());
         }
         self.check_distinct(&rows.columns.iter().collect::<Vec<_>>(), "is listed twice");
         let places = rows.columns.iter();

@@ -45,7 +45,8 @@ impl Analyzer<'_> {
         if !matches!(arm.action, MergeAction::Nothing)
             && has_row == matches!(arm.action, MergeAction::Insert(_))
         {
-            let message = "`INSERT` is for rows that the target lacks, and `UPDATE` and `DELETE` for those that it has";
+            let message = "`INSERT` is for rows that the target lacks, \
+                and `UPDATE` and `DELETE` for those that it has";
             self.fail(Mistake::Syntax, &arm.range, message);
         }
         let write = match &arm.action {

@@ -36,8 +36,8 @@ impl Analyzer<'_> {
         self.scopes.last_mut().expect("an open scope")
     }
 
-    /// Whether the innermost query is a statement's own. SQLite compiles all of that, and of any other
-    /// query only the results that are used.
+    /// Whether the innermost query is a statement's own. SQLite compiles all of that, and of any
+    /// other query only the results that are used.
     pub fn is_outermost_query(&self) -> bool {
         self.scopes.len() == 1 && !self.runs.is_active()
     }

@@ -203,11 +203,10 @@ impl Analyzer<'_> {
         let has = |values: &[Value], wanted: &Value| {
             values.iter().any(|value| value.shape == wanted.shape)
         };
-        let Some(stranger) = keys
-            .iter()
-            .position(|key| !has(&values, key))
-            .filter(|_| is_known)
-        else {
+        if !is_known {
+            return;
+        }
+        let Some(stranger) = keys.iter().position(|key| !has(&values, key)) else {
             return;
         };
         if !is_on {

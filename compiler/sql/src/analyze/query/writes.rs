@@ -186,7 +186,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// The values of a list in which `DEFAULT` and `t.*` may stand, if it is known how many they are.
+    /// The values of a list in which `DEFAULT` and `t.*` may stand, if it is known how many they
+    /// are.
     pub(super) fn values_or_defaults(&mut self, items: &[Expr]) -> Option<Vec<Option<Value>>> {
         let mut values = Vec::new();
         let mut is_exact = true;
@@ -372,7 +373,10 @@ impl Analyzer<'_> {
             let outsider = keys
                 .iter()
                 .find(|key| !family.contains(&key.parent) && self.db.is_sure(key));
-            if let Some(key) = outsider.filter(|_| is_known && !cascades) {
+            if let Some(key) = outsider
+                && is_known
+                && !cascades
+            {
                 let other = self.catalog().name_of(key.parent);
                 let message = format!(
                     "`{}` cannot be truncated while `{other}` refers to it",

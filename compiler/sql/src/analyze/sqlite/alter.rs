@@ -67,7 +67,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// SQLite drops no column that anything else in its table's definition uses, nor an indexed one.
+    /// SQLite drops no column that anything else in its table's definition uses, nor an indexed
+    /// one.
     pub fn drop_sqlite_column(&mut self, table: &Object, column: &Rc<Object>, range: &Range) {
         // A constraint that is written with the column goes with it, unless it is a key.
         let is_written_with_it = |object: &Object| {
@@ -112,7 +113,8 @@ impl Analyzer<'_> {
         let known = self.verdict.findings.len();
         self.drop_objects(&[(column.clone(), range.clone())], true);
         self.check_loss(&before, &column.name, range);
-        // SQLite keeps a column that a view or a trigger needs, so those are not to be blamed again.
+        // SQLite keeps a column that a view or a trigger needs, so those are not to be blamed
+        // again.
         if self.verdict.findings.len() > known {
             *self.db = before;
             self.mark_doubtful(column.id);
@@ -153,8 +155,8 @@ impl Analyzer<'_> {
         Some(())
     }
 
-    /// SQLite follows a column's new name only where a view or a trigger reads it from its table. If
-    /// that leaves one broken, it refuses.
+    /// SQLite follows a column's new name only where a view or a trigger reads it from its table.
+    /// If that leaves one broken, it refuses.
     pub fn rename_sqlite_column(
         &mut self,
         table: &Object,

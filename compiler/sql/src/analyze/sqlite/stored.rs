@@ -253,8 +253,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// Warns of a foreign key to columns that are no key. The application may never turn foreign keys
-    /// on, and until it does, SQLite does not mind.
+    /// Warns of a foreign key to columns that are no key. The application may never turn foreign
+    /// keys on, and until it does, SQLite does not mind.
     fn judge_parent_key(&mut self, key: &Object, span: Span, parent: &Object, names: &[Rc<str>]) {
         let catalog = self.catalog();
         let is_known = parent.relation_kind() == Some(RelationKind::Table)

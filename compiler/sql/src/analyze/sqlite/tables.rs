@@ -66,7 +66,11 @@ impl Analyzer<'_> {
             if matches!(&constraint.kind, ConstraintKind::PrimaryKey(key) if key.is_autoincrement)
                 && row_id.is_none()
             {
-                self.refuse(&constraint.range, "`AUTOINCREMENT` needs an `INTEGER PRIMARY KEY`, spelt so, in a table with a rowid");
+                self.refuse(
+                    &constraint.range,
+                    "`AUTOINCREMENT` needs an `INTEGER PRIMARY KEY`, spelt so, \
+                    in a table with a rowid",
+                );
             }
         }
         if let Some(column) = row_id {
@@ -74,7 +78,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// Notes with which of these new columns each new check is written, since it goes with that one.
+    /// Notes with which of these new columns each new check is written, since it goes with that
+    /// one.
     pub fn place_checks(&mut self, table: Id, columns: &[&ColumnDefinition]) {
         let mut homes = Vec::new();
         for column in columns {
@@ -132,7 +137,8 @@ impl Analyzer<'_> {
         }
     }
 
-    /// Reports a string that is surely written to a rowid or a `STRICT` column which cannot hold it.
+    /// Reports a string that is surely written to a rowid or a `STRICT` column which cannot hold
+    /// it.
     pub fn check_strict_value(&mut self, target: &Source, column: Option<&Object>, value: &Value) {
         let (Some(object), Some(text)) = (column, &value.text) else {
             return;

@@ -174,7 +174,8 @@ impl Database {
 }
 
 impl Analyzer<'_> {
-    /// Converts a value, and says whether it can be. A literal that the type cannot read is reported.
+    /// Converts a value, and says whether it can be. A literal that the type cannot read is
+    /// reported.
     pub fn coerce(&mut self, value: &Value, to: &Type, context: CastContext) -> bool {
         if let Some(text) = &value.text
             && value.ty == Type::Untyped

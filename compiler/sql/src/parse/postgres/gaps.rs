@@ -2,8 +2,8 @@
 //!
 //! A refused text goes through three tables in turn. [`RESPELLINGS`] say the same thing in a way
 //! that squawk reads, and give a tree. [`STAND_INS`] say something else of the same shape, to show
-//! that the rest is well formed. [`GAPS`] are places at which a refusal proves nothing. The last two
-//! leave the text unread. What none of them explains is a syntax error.
+//! that the rest is well formed. [`GAPS`] are places at which a refusal proves nothing. The last
+//! two leave the text unread. What none of them explains is a syntax error.
 
 use std::sync::LazyLock;
 
@@ -84,7 +84,10 @@ static RESPELLINGS: LazyLock<Vec<Rewrite>> = LazyLock::new(|| {
             Clause::Feature("`COMPRESSION`", 14),
         ),
         set_aside(
-            r" exclude <using \w+ >?\( <[^;]*? with [^,;]+, >??<ELEMENT>(<\w+ <\. \w+ >?>+?<GROUP>?<\w+ >*?)with ",
+            concat!(
+                r" exclude <using \w+ >?\( <[^;]*? with [^,;]+, >??<ELEMENT>(<\w+ <\. \w+ ",
+                r">?>+?<GROUP>?<\w+ >*?)with ",
+            ),
             Clause::ElementOptions,
         ),
         set_aside(
@@ -149,9 +152,10 @@ static STAND_INS: LazyLock<Vec<Rewrite>> = LazyLock::new(|| {
         replace(r"; (security label <for \S+ >?)on ", "comment "),
         blank(r"; create <or replace >?(unlogged )<materialized|view|recursive> "),
         blank(r"; (explain <analy[sz]e |verbose |<GROUP>>*)refresh "),
-        blank(
-            r"; create [^;]*trigger [^;]* execute <function|procedure> <NAME>\( (<<''|\w+|\d+ \. \d+> <, >?>+)\) ;",
-        ),
+        blank(concat!(
+            r"; create [^;]*trigger [^;]* execute <function|procedure> <NAME>\( (<<''|\w+|",
+            r"\d+ \. \d+> <, >?>+)\) ;",
+        )),
         replace(
             r"; create [^;]*rule [^;]* do <instead |also >?(\( <; >+\) )",
             "nothing ",
@@ -184,7 +188,10 @@ static STAND_INS: LazyLock<Vec<Rewrite>> = LazyLock::new(|| {
         replace(r" (system_user )", "a "),
         replace(r" (cube |rollup )[^(]", "a "),
         replace(
-            r" <with|,> (<recursive|delete|insert|merge|update|values> )<GROUP>?as <not >?<materialized >?\( ",
+            concat!(
+                r" <with|,> (<recursive|delete|insert|merge|update|values> )<GROUP>?as <not ",
+                r">?<materialized >?\( ",
+            ),
             "a ",
         ),
         replace(r" <\(|,|add> (exclude )<[^(u]|u[^s]|us[^i]>", "a "),
@@ -217,7 +224,10 @@ static GAPS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
         r" <POSTFIX><is|not|at|between|isnull|notnull> <\w+ >{0,2}` ",
         // A function with syntax of its own as a table.
         r" rows from \( <cast|treat> <GROUP>` ",
-        r" <from|join|lateral|using|,> ` <extract|overlay|position|substring|trim|xml\w+|json\w*> \( ",
+        concat!(
+            r" <from|join|lateral|using|,> ` <extract|overlay|position|substring|trim|",
+            r"xml\w+|json\w*> \( ",
+        ),
         r" ` lateral <VALUE_FUNCTION> ",
         r" rows from \( [^;]*\b<VALUE_FUNCTION> ` ",
         // Older versions take these for functions of the user's.
@@ -225,7 +235,10 @@ static GAPS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
         r" json_<objectagg|exists|query|value> \( <\S+ >` \) ",
         // The postfix operator of PostgreSQL 13.
         r"[\w)] <! ` |` ! [^=~]>",
-        r"; set <local |session >?<catalog|constraints|names|role|schema|time|transaction|xml> ` \. ",
+        concat!(
+            r"; set <local |session >?<catalog|constraints|names|role|schema|time|",
+            r"transaction|xml> ` \. ",
+        ),
         r"; create [^;]* returns ` null on null input ",
         r"; do language ` \S+ '' ",
         r" ` uescape [^']",

@@ -15,17 +15,26 @@ const PHRASES: [(&str, &str); 15] = [
     ("<SET>", r"; set <local |session >?"),
     (
         "<STORED_SET>",
-        r"; <alter <role|user|database|routine>|<alter|create|create or replace> <function|procedure>> [^;]* set ",
+        concat!(
+            r"; <alter <role|user|database|routine>|<alter|create|create or replace> ",
+            r"<function|procedure>> [^;]* set ",
+        ),
     ),
     // What an index is on.
     ("<ELEMENT>", r"<<NAME><GROUP>?|<GROUP>>"),
     (
         "<IDENTITY_OPTION>",
-        r"restart <with >?<[-+] >?<\d+ >?|set <generated <always|by default>|no \w+|cycle|<increment|start|cache|minvalue|maxvalue> <by |with >?<[-+] >?\d+> ",
+        concat!(
+            r"restart <with >?<[-+] >?<\d+ >?|set <generated <always|by default>|no \w+|",
+            r"cycle|<increment|start|cache|minvalue|maxvalue> <by |with >?<[-+] >?\d+> ",
+        ),
     ),
     (
         "<TYPE>",
-        r"<setof |national >?<NAME><<precision|varying|char|character|with|without|time|zone|array|year|month|day|hour|minute|second|to|\[|\d+|\]> |<GROUP>>*",
+        concat!(
+            r"<setof |national >?<NAME><<precision|varying|char|character|with|without|",
+            r"time|zone|array|year|month|day|hour|minute|second|to|\[|\d+|\]> |<GROUP>>*",
+        ),
     ),
     ("<NAMES>", r"\w+ <, \w+ >*"),
     ("<NAME>", r"\w+ <\. \w+ >*"),
