@@ -20,8 +20,8 @@ pub(super) struct Activation {
     pub arguments: Vec<Rc<str>>,
     /// The table whose trigger this is, and the names after the trigger's `REFERENCING`.
     pub transition: Option<(Id, Vec<Rc<str>>)>,
-    /// The blocks and loops around the command at hand, each with its label and whether it loops.
-    pub enclosing: Vec<(Option<Rc<str>>, bool)>,
+    /// The blocks and loops around the command at hand, innermost last.
+    pub enclosing: Vec<Enclosure>,
     /// Only what PostgreSQL checks when it compiles the code is checked.
     pub is_compiling: bool,
     /// The code has asked what the schema has, so its branches may be meant for other schemas.
@@ -53,6 +53,12 @@ impl Activation {
             past_exits: Reach::Surely,
         }
     }
+}
+
+/// A block or a loop.
+pub(super) struct Enclosure {
+    pub label: Option<Rc<str>>,
+    pub is_loop: bool,
 }
 
 #[derive(Clone)]

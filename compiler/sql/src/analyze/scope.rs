@@ -20,13 +20,18 @@ pub(super) struct Scope {
     pub first_rival: usize,
     pub clause: Clause,
     pub common_tables: Vec<CommonTable>,
-    /// Each named window, and whether it has an `ORDER BY`.
-    pub windows: Vec<(String, bool)>,
+    pub windows: Vec<NamedWindow>,
     /// The names of the query's own results, which SQLite lets its clauses use.
     pub aliases: Vec<Rc<str>>,
     /// An item of `FROM` could not be read, so any qualifier may be right.
     pub has_unread_source: bool,
     pub grouping: Grouping,
+}
+
+/// An item of a `WINDOW` clause.
+pub(super) struct NamedWindow {
+    pub name: String,
+    pub has_order: bool,
 }
 
 /// A source, by its scope and its place in it.

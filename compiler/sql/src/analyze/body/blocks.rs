@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::commands::Flow;
 use super::variables::Found;
-use crate::analyze::activation::Variable;
+use crate::analyze::activation::{Enclosure, Variable};
 use crate::analyze::analyzer::{Analyzer, GUARDED, Reach};
 use crate::analyze::finding::{Finding, Mistake};
 use crate::ast::{Block, Declaration, DeclarationKind, Handler, Ident, Program, Range};
@@ -30,9 +30,10 @@ impl Analyzer<'_> {
     ) -> T {
         let frame = self.frame();
         let outer = frame.variables.len();
-        frame
-            .enclosing
-            .push((label.map(|label| label.name.as_str().into()), is_loop));
+        frame.enclosing.push(Enclosure {
+            label: label.map(|label| label.name.as_str().into()),
+            is_loop,
+        });
         let result = follow(self);
         let frame = self.frame();
         frame.enclosing.pop();
@@ -42,7 +43,7 @@ impl Analyzer<'_> {
 
     pub(super) fn declare_variable(&mut self, mut variable: Variable) {
         let frame = self.frame();
-        variable.qualifier = frame.enclosing.last().and_then(|(label, _)| label.clone());
+        variable.qualifier = frame.enclosing.last().and_then(|block| block.label.clone());
         frame.variables.push(variable);
     }
 

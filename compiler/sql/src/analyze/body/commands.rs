@@ -211,7 +211,7 @@ impl Analyzer<'_> {
             .frame()
             .enclosing
             .iter()
-            .any(|(label, _)| label.is_some());
+            .any(|outer| outer.label.is_some());
         if !has_labels {
             self.frame().past_exits = past_exits;
         }
@@ -268,9 +268,11 @@ impl Analyzer<'_> {
         range: &Range,
     ) -> Flow {
         let mut enclosing = self.frame().enclosing.iter();
-        let has_target = enclosing.any(|(own, is_loop)| match label {
-            Some(label) => own.as_deref() == Some(&label.name) && (*is_loop || !is_continue),
-            None => *is_loop,
+        let has_target = enclosing.any(|outer| match label {
+            Some(label) => {
+                outer.label.as_deref() == Some(&label.name) && (outer.is_loop || !is_continue)
+            }
+            None => outer.is_loop,
         });
         let routine_label = self
             .frame()

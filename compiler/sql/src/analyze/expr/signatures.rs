@@ -31,6 +31,14 @@ struct Slot<'r> {
     is_variadic: bool,
 }
 
+/// How a callee takes the arguments of a call.
+struct Fit {
+    /// The type that each argument would get.
+    parameters: Vec<Type>,
+    /// Some arguments fill a variadic parameter.
+    is_spread: bool,
+}
+
 impl Callee {
     pub fn kind(&self) -> FunctionKind {
         match self {
@@ -132,9 +140,8 @@ impl Callee {
         }
     }
 
-    /// The type that each argument would get, and whether some fill a variadic parameter. `None` if
-    /// their number or their names do not fit.
-    fn take(&self, passing: &Passing<'_>) -> Option<(Vec<Type>, bool)> {
+    /// `None` if the number or the names of the arguments do not fit.
+    fn take(&self, passing: &Passing<'_>) -> Option<Fit> {
         let slots = self.slots(passing.has_outputs);
         let count = passing.names.len();
         if let Some((last, fixed)) = slots.split_last()
@@ -145,7 +152,10 @@ impl Callee {
         {
             let mut types: Vec<Type> = fixed.iter().map(|slot| slot.ty.clone()).collect();
             types.resize(count, variadic_element(&last.ty));
-            return Some((types, true));
+            return Some(Fit {
+                parameters: types,
+                is_spread: true,
+            });
         }
         let mut is_filled = vec![false; slots.len()];
         let mut types = Vec::new();
@@ -161,7 +171,10 @@ impl Callee {
         }
         let mut pairs = slots.iter().zip(is_filled);
         let is_complete = pairs.all(|(slot, is_filled)| is_filled || slot.has_default);
-        is_complete.then_some((types, false))
+        is_complete.then_some(Fit {
+            parameters: types,
+            is_spread: false,
+        })
     }
 }
 
@@ -209,13 +222,13 @@ impl Database {
     ) -> Vec<Signature<Callee>> {
         let mut signatures = Vec::new();
         for (callee, rank) in self.callees(written) {
-            let Some((parameters, is_spread)) = callee.take(passing) else {
+            let Some(fit) = callee.take(passing) else {
                 continue;
             };
             signatures.push(Signature {
-                parameters,
+                parameters: fit.parameters,
                 // In one schema, a plain routine hides a variadic one.
-                rank: 2 * rank + usize::from(is_spread),
+                rank: 2 * rank + usize::from(fit.is_spread),
                 versions: match &callee {
                     Callee::Builtin(function) => function.origin.versions,
                     Callee::Defined(..) => Versions::ALL,

@@ -134,8 +134,8 @@ impl Analyzer<'_> {
 
     pub fn named_window(&self, name: &str) -> Option<bool> {
         let mut windows = self.scopes.last()?.windows.iter();
-        let (_, has_order) = windows.find(|(own, _)| own == name)?;
-        Some(*has_order)
+        let window = windows.find(|window| window.name == name)?;
+        Some(window.has_order)
     }
 
     pub fn find_column(&self, parts: &[Ident]) -> Resolution {

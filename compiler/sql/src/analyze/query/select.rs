@@ -6,7 +6,7 @@ use crate::analyze::analyzer::Analyzer;
 use crate::analyze::clause::Clause;
 use crate::analyze::expr::label_of;
 use crate::analyze::finding::Mistake;
-use crate::analyze::scope::Resolution;
+use crate::analyze::scope::{NamedWindow, Resolution};
 use crate::analyze::value::{Output, Outputs, Shape, Value};
 use crate::ast::{Expr, ExprKind, FromKind, Ident, Query, Select, Target, Window};
 
@@ -93,7 +93,10 @@ impl Analyzer<'_> {
             .as_ref()
             .and_then(|base| self.named_window(&base.name));
         let has_order = !window.order_by.is_empty() || base == Some(true);
-        self.scope().windows.push((name.name.clone(), has_order));
+        self.scope().windows.push(NamedWindow {
+            name: name.name.clone(),
+            has_order,
+        });
     }
 
     fn results(&mut self, targets: &[Target]) -> (Outputs, Vec<Contents>) {
