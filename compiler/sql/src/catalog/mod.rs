@@ -9,6 +9,7 @@
 mod dependencies;
 mod effects;
 mod object;
+mod stored;
 mod types;
 
 use std::collections::HashSet;
@@ -21,6 +22,7 @@ pub use dependencies::{Dependency, Removal};
 pub use effects::Effects;
 pub(crate) use effects::INSPECTORS;
 pub use object::*;
+use stored::StoredIndex;
 pub use types::{Field, Named, Type};
 
 /// Ids grow with time, so they also tell which of two objects is the older.
@@ -46,7 +48,7 @@ pub struct Catalog {
     /// The same pairs the other way round.
     needs: OrdSet<(Id, Id)>,
     /// SQLite's views and triggers.
-    stored: OrdSet<Id>,
+    stored: StoredIndex,
     /// SQLite's foreign keys, by the hash of the name that each leads to.
     keys: OrdSet<(u64, Id)>,
 }
@@ -59,7 +61,7 @@ impl Default for Catalog {
             members: OrdSet::new(),
             dependents: OrdMap::new(),
             needs: OrdSet::new(),
-            stored: OrdSet::new(),
+            stored: StoredIndex::default(),
             keys: OrdSet::new(),
         }
     }
@@ -139,7 +141,12 @@ impl Catalog {
         };
         let mut new = Object::clone(&old);
         change(&mut new);
-        if new.name != old.name || new.parent != old.parent || target_of(&new) != target_of(&old) {
+        let text_of = |object: &Object| object.stored_sql().map(|stored| Rc::as_ptr(&stored.sql));
+        if new.name != old.name
+            || new.parent != old.parent
+            || target_of(&new) != target_of(&old)
+            || text_of(&new) != text_of(&old)
+        {
             self.unfile(&old);
             self.file(&new);
         }
@@ -159,9 +166,7 @@ impl Catalog {
     fn file(&mut self, object: &Object) {
         self.names.insert(name_key(object));
         self.members.insert((object.parent, object.id));
-        if object.stored_sql().is_some() {
-            self.stored.insert(object.id);
-        }
+        self.file_stored(object);
         if let Some(target) = target_of(object) {
             self.keys
                 .insert((hash_of(Class::Relation, target), object.id));
@@ -171,7 +176,7 @@ impl Catalog {
     fn unfile(&mut self, object: &Object) {
         self.names.remove(&name_key(object));
         self.members.remove(&(object.parent, object.id));
-        self.stored.remove(&object.id);
+        self.unfile_stored(object);
         if let Some(target) = target_of(object) {
             self.keys
                 .remove(&(hash_of(Class::Relation, target), object.id));
@@ -185,11 +190,6 @@ impl Catalog {
             || (self.next_id() == other.next_id()
                 && self.names.len() == other.names.len()
                 && pairs.all(|(one, other)| Rc::ptr_eq(one, other)))
-    }
-
-    /// SQLite's views and triggers, oldest first.
-    pub fn stored_objects(&self) -> impl Iterator<Item = &Rc<Object>> {
-        self.stored.iter().filter_map(|id| self.get(*id))
     }
 
     /// SQLite's foreign keys that lead to a table of this name.

@@ -205,7 +205,13 @@ impl Analyzer<'_> {
         self.verdict.findings.extend(broken);
         let written = self.sql[new.range.clone()].to_owned();
         let mut rewritten = Vec::new();
-        for object in self.stored_objects() {
+        let old_name = self.catalog().name_of(renamed);
+        let users: Vec<Rc<Object>> = self
+            .catalog()
+            .stored_objects_spelling(old_name)
+            .cloned()
+            .collect();
+        for object in users {
             let (Some(stored), mut ranges) = (object.stored_sql(), self.uses_in(&object, renamed))
             else {
                 continue;
@@ -260,10 +266,21 @@ impl Analyzer<'_> {
         }
         let known = self.verdict.findings.len();
         let effects = self.verdict.effects.clone();
-        self.follow_stored_sql(Reach::Surely, Some(site));
+        let mut suspects: Vec<Rc<Object>> = self
+            .catalog()
+            .unverified_stored_objects()
+            .cloned()
+            .collect();
+        if let Some(name) = &self.lost_name {
+            suspects.extend(self.catalog().stored_objects_spelling(name).cloned());
+        }
+        self.follow_stored_sql(suspects, Reach::Surely, Some(site));
         self.verdict.effects = effects;
         // SQLite resolves their queries, and leaves the rest for when they run.
         let findings = self.verdict.findings.split_off(known);
+        if findings.is_empty() {
+            self.db.catalog.mark_stored_objects_verified();
+        }
         let mut first = findings.into_iter().find(|finding| {
             matches!(
                 finding.mistake,

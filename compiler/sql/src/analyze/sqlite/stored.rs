@@ -201,10 +201,6 @@ impl Analyzer<'_> {
         });
     }
 
-    pub(super) fn stored_objects(&self) -> Vec<Rc<Object>> {
-        self.catalog().stored_objects().cloned().collect()
-    }
-
     /// Where the text of a view or a trigger spells the name of a table or a column.
     pub(super) fn uses_in(&mut self, object: &Object, used: Id) -> Vec<Range> {
         let Some(stored) = object.stored_sql() else {
@@ -224,9 +220,14 @@ impl Analyzer<'_> {
             .collect()
     }
 
-    /// Follows every view, and every trigger for its event.
-    pub(super) fn follow_stored_sql(&mut self, reach: Reach, site: Option<&Range>) {
-        for object in self.stored_objects() {
+    /// Follows views, and triggers for their events.
+    pub(super) fn follow_stored_sql(
+        &mut self,
+        objects: Vec<Rc<Object>>,
+        reach: Reach,
+        site: Option<&Range>,
+    ) {
+        for object in objects {
             self.runs = Default::default();
             match object
                 .as_trigger()
@@ -241,7 +242,8 @@ impl Analyzer<'_> {
     }
 
     pub fn judge_stored_sql(&mut self) {
-        self.follow_stored_sql(Reach::Perhaps, None);
+        let objects = self.catalog().stored_objects().cloned().collect();
+        self.follow_stored_sql(objects, Reach::Perhaps, None);
         let keys: Vec<Rc<Object>> = self
             .catalog()
             .objects()
