@@ -80,6 +80,23 @@ const OTHER_WORDS: &[&str] = &[
     "text",
 ];
 
+/// Common extensions whose signatures planc lacks, each with the words of its names. Beside these, a
+/// name that is close to a known one and has another word can still be told for a typo.
+const EXTENSION_WORDS: &[(&str, &str)] = &[
+    (
+        "http",
+        "http_get http_post http_put http_patch http_delete http_head http_header http_headers \
+         http_method http_request http_response http_set_curlopt http_reset_curlopt \
+         http_list_curlopt content_type urlencode bytea_to_text text_to_bytea",
+    ),
+    (
+        "pg_partman",
+        "create_parent create_sub_parent create_partition_time create_partition_id undo_partition \
+         drop_partition_time partition_data_proc partition_gap_fill run_maintenance_proc \
+         show_partitions show_partition_name show_partition_info check_default part_config_sub",
+    ),
+];
+
 /// Stands for every [`Class::Other`].
 pub(super) const ANY_OTHER: Class = Class::Other("");
 
@@ -138,7 +155,21 @@ impl Doubt {
         }
     }
 
-    /// The doubt after an extension that planc does not know.
+    /// The doubt after an extension whose signatures planc lacks.
+    pub(super) fn of_extension(name: &str) -> Doubt {
+        let Some((_, words)) = EXTENSION_WORDS.iter().find(|(own, _)| *own == name) else {
+            return Doubt::unknown_extension();
+        };
+        let makes = [Class::Routine, Class::Type, Class::Relation, Class::Schema];
+        let mut doubt = Doubt {
+            makes: makes.into(),
+            ..Doubt::default()
+        };
+        doubt.add_words(&[words]);
+        doubt
+    }
+
+    /// The doubt after an extension of which nothing is known.
     pub(super) fn unknown_extension() -> Doubt {
         let opens = [
             Class::Routine,

@@ -99,7 +99,7 @@ impl Analyzer<'_> {
         }
         let Some(known) = known else {
             self.skip("the checker does not know this extension");
-            self.doubt(&Doubt::unknown_extension());
+            self.doubt(&Doubt::of_extension(&name.name));
             return id;
         };
         for required in &known.requires {
