@@ -13,24 +13,25 @@ use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::eval::{Facts, Late};
 use planc_syntax::source::Span;
 
-use crate::engine::{Connection, Database, User};
+use crate::engine::{Connection, Database, Server, User};
 use crate::event::{Cause, Failure, Outcome, Status, StepOutcome};
 use crate::expectation::{judge_sql, judge_text};
 use crate::process::{Group, Stdout};
 use crate::schema_comparison::Exemptions;
 use crate::stop::Stop;
-use crate::{Settings, convergence, procedure, schema_comparison, script, tracked_apply};
+use crate::{Settings, convergence, procedure, schema_comparison, script, tracked_apply, trial};
 
 /// `database` is the case's own database in its starting state, or why there is none.
 pub fn run(
     plan: &Plan,
     id: CaseId,
+    server: &dyn Server,
     database: Result<&mut dyn Database, Failure>,
     settings: &Settings,
     stop: &Stop,
 ) -> Outcome {
     let began = Instant::now();
-    let result = database.and_then(|database| run_on(database, plan, id, settings, stop));
+    let result = database.and_then(|database| run_on(database, server, plan, id, settings, stop));
     let outcome = result.unwrap_or_else(|failure| {
         let steps = plan.suite.cases[id].database_steps();
         without_database(&steps[..plan.start(id).folded_steps], failure)
@@ -44,6 +45,7 @@ pub fn run(
 /// Fails only if the database cannot be made ready. A step's failure is part of the outcome.
 fn run_on(
     database: &mut dyn Database,
+    server: &dyn Server,
     plan: &Plan,
     id: CaseId,
     settings: &Settings,
@@ -67,7 +69,9 @@ fn run_on(
         programs: Vec::new(),
         warnings: Vec::new(),
         captured_schema: None,
-        database,
+        remarks: trial::Remarks::default(),
+        database: &mut *database,
+        server,
         suite,
         target: plan.states[start.state].target,
         name: &case.name,
@@ -150,6 +154,19 @@ fn text_of(message: &Value) -> String {
     message.as_str().unwrap_or_default().to_owned()
 }
 
+/// The connection in `slot`, which is opened if there is none yet.
+fn open<'c>(
+    slot: &'c mut Option<Box<dyn Connection>>,
+    database: &dyn Database,
+    stop: &Stop,
+) -> Result<&'c mut dyn Connection, Failure> {
+    let connection = match slot.take() {
+        Some(connection) => connection,
+        None => database.connect(stop)?,
+    };
+    Ok(&mut **slot.insert(connection))
+}
+
 /// One case, while it runs.
 struct Runner<'a> {
     /// Opened by the first step that needs it.
@@ -158,7 +175,9 @@ struct Runner<'a> {
     programs: Vec<Group>,
     warnings: Vec<Diagnostic>,
     captured_schema: Option<Inventory>,
-    database: &'a dyn Database,
+    remarks: trial::Remarks,
+    database: &'a mut dyn Database,
+    server: &'a dyn Server,
     suite: &'a Suite,
     target: TargetId,
     name: &'a str,
@@ -194,10 +213,13 @@ impl Runner<'_> {
                 outcomes.push(StepOutcome { step: at, result });
             }
         }
+        self.warnings.extend(self.remarks.warnings);
         Outcome {
             steps: outcomes,
             schema: self.captured_schema,
             warnings: self.warnings,
+            filling: self.remarks.filling,
+            skip_reason: self.remarks.skip_reason,
             ..Outcome::default()
         }
     }
@@ -235,7 +257,8 @@ impl Runner<'_> {
                     stop,
                     span: step.span,
                 };
-                procedure::invoke(&setting, self.connect(stop)?, invocation, expectation)
+                let connection = open(&mut self.connection, self.database, stop)?;
+                procedure::invoke(&setting, connection, invocation, expectation)
             }
             Action::Run {
                 program,
@@ -268,6 +291,17 @@ impl Runner<'_> {
                 },
                 stop,
             ),
+            Action::TryOnRows(trial) => {
+                let setting = trial::Setting {
+                    server: self.server,
+                    suite: self.suite,
+                    trial,
+                    engine,
+                    span: step.span,
+                    stop,
+                };
+                trial::run(self.database, &setting, &mut self.remarks)
+            }
             Action::Fail(reason) => Err(Failure::new(&reason.value).at(reason.span)),
         }
     }
@@ -304,11 +338,7 @@ impl Runner<'_> {
     }
 
     fn connect(&mut self, stop: &Stop) -> Result<&mut dyn Connection, Failure> {
-        let connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => self.database.connect(stop)?,
-        };
-        Ok(&mut **self.connection.insert(connection))
+        open(&mut self.connection, self.database, stop)
     }
 
     /// Finishes a value that the compiler left open, since it reads `self.dev_url`.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use planc_ir::golden::Golden;
 use planc_ir::plan::CaseId;
-use planc_ir::suite::ScriptId;
+use planc_ir::suite::{Hazard, ScriptId};
 use planc_sql::introspect::Inventory;
 use planc_sql::text::Statement;
 use planc_stdlib::visible::Mismatch;
@@ -55,6 +55,26 @@ pub struct Outcome {
     pub schema: Option<Inventory>,
     /// How the case had ended on a reused database, if it was then run again on a copy.
     pub status_when_reusing: Option<Status>,
+    /// What came of making up rows, if the case does that.
+    pub filling: Option<Filling>,
+}
+
+/// How many of the tables that a migration needs rows in have got some.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Filling {
+    pub filled: usize,
+    pub unfilled: usize,
+}
+
+/// The proof that a migration does harm.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Witness {
+    pub hazard: Hazard,
+    /// The SQL that sets it off, on the database before the migration. Empty if that needs no more rows.
+    pub rows: String,
+    /// SQL for after the migration, which fails or gives false until that is mended. There is none if
+    /// the migration itself fails.
+    pub proof: Option<String>,
 }
 
 #[derive(Debug)]
@@ -90,6 +110,7 @@ pub struct Details {
     pub objections: Vec<Objection>,
     /// The expectation that would have held.
     pub golden: Option<Golden>,
+    pub witness: Option<Witness>,
 }
 
 /// One of several ways in which a value is not the expected one.
@@ -159,6 +180,16 @@ impl Failure {
         if !text.is_empty() {
             self.0.notes.push((label, text));
         }
+        self
+    }
+
+    pub(crate) fn text_of(&self, label: &str) -> Option<&str> {
+        let (_, text) = self.notes.iter().find(|(own, _)| *own == label)?;
+        Some(text)
+    }
+
+    pub(crate) fn witnessed_by(mut self, witness: Witness) -> Self {
+        self.0.witness = Some(witness);
         self
     }
 

@@ -23,6 +23,7 @@ mod scratch;
 mod script;
 mod stop;
 mod tracked_apply;
+mod trial;
 mod watchdog;
 
 use std::io;
@@ -31,7 +32,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use event::{Cause, Event, Failure, Objection, Outcome, Status, StepOutcome};
+pub use event::{Cause, Event, Failure, Filling, Objection, Outcome, Status, StepOutcome, Witness};
 pub use requests::fulfil;
 pub use scheduler::{WarmCache, run};
 pub use stop::Interrupt;

@@ -23,6 +23,22 @@ pub fn follow(
     Ok(())
 }
 
+/// Like [`follow`], with SQLite's foreign keys on or off whatever the scripts' tool does by itself.
+pub fn follow_with_foreign_keys(
+    database: &dyn Database,
+    suite: &Suite,
+    route: &Route,
+    are_enforced: Option<bool>,
+    stop: &Stop,
+) -> Result<(), Failure> {
+    for id in route.scripts() {
+        let script = &suite[id];
+        run_with_members(database, suite, script, are_enforced, stop)
+            .map_err(|failure| blame(failure, script))?;
+    }
+    Ok(())
+}
+
 /// Applies a route that is known only at run time, as one deployment.
 pub fn deploy(
     database: &dyn Database,
@@ -37,7 +53,7 @@ pub fn deploy(
     match grouping {
         Grouping::Apart => follow(database, suite, route, stop),
         Grouping::Connection => {
-            let mut connection = connect(database, &suite[first], stop)?;
+            let mut connection = connect(database, &suite[first], None, stop)?;
             for id in route.scripts() {
                 let alone = Route::through(id.0..id.0 + 1);
                 run_route(&mut *connection, suite, &alone, suite[id].transaction, stop)
@@ -46,7 +62,7 @@ pub fn deploy(
             Ok(())
         }
         Grouping::Transaction(transaction) => {
-            let mut connection = connect(database, &suite[first], stop)?;
+            let mut connection = connect(database, &suite[first], None, stop)?;
             run_route(&mut *connection, suite, route, transaction, stop)
         }
     }
@@ -78,7 +94,7 @@ pub fn apply(
     stop: &Stop,
 ) -> Result<(), Failure> {
     let script = &suite[id];
-    run_with_members(database, suite, script, stop)
+    run_with_members(database, suite, script, None, stop)
         .map_err(|failure| blame(failure, script).in_script(id))
 }
 
@@ -87,6 +103,7 @@ fn run_with_members(
     database: &dyn Database,
     suite: &Suite,
     script: &Script,
+    foreign_keys: Option<bool>,
     stop: &Stop,
 ) -> Result<(), Failure> {
     let members: Vec<&Script> = script
@@ -98,11 +115,11 @@ fn run_with_members(
         let mut parts = vec![script];
         parts.extend(members);
         refuse_obstacles(&parts)?;
-        let mut connection = connect(database, script, stop)?;
+        let mut connection = connect(database, script, foreign_keys, stop)?;
         return run_in_transaction(&mut *connection, script.transaction, &parts, stop);
     }
 
-    let mut connection = connect(database, script, stop)?;
+    let mut connection = connect(database, script, foreign_keys, stop)?;
     for member in members {
         refuse_obstacles(&[member])?;
         // Each file has the time that it would have alone.
@@ -136,10 +153,11 @@ fn refuse_obstacles(parts: &[&Script]) -> Result<(), Failure> {
 fn connect(
     database: &dyn Database,
     script: &Script,
+    foreign_keys: Option<bool>,
     stop: &Stop,
 ) -> Result<Box<dyn Connection>, Failure> {
     let mut connection = database.connect(stop)?;
-    if let Some(are_enforced) = script.enforces_foreign_keys {
+    if let Some(are_enforced) = foreign_keys.or(script.enforces_foreign_keys) {
         let sql =
             MappedText::computed(format!("PRAGMA foreign_keys = {are_enforced}"), script.span);
         connection.execute(

@@ -12,6 +12,7 @@
 //! | [`schema`] | A schema as text, and the writer of its DDL. |
 //! | [`fingerprint`] | The stored digest of a schema, and its own reader of statements. |
 //! | [`introspect`] | A live database's schema, its differences from another, and their repair. |
+//! | [`rows`] | Values that hurt a migration, and the rows that it has lost. |
 //! | [`select`] | The part of a schema's statements that `--schema` keeps. |
 
 pub mod analyze;
@@ -22,6 +23,7 @@ pub mod effects;
 pub mod fingerprint;
 pub mod introspect;
 pub mod parse;
+pub mod rows;
 pub mod schema;
 pub mod select;
 pub mod text;

@@ -6,7 +6,7 @@ use planc_ir::suite::{Borrowed, DatabaseTest, Route, TargetId};
 use planc_sql::introspect::{Depth, ItemKind};
 
 use super::Run;
-use crate::engine::{Access, Database};
+use crate::engine::{Access, Database, Server};
 use crate::event::{Cause, Event, Failure};
 use crate::{case, convergence};
 
@@ -25,7 +25,7 @@ impl Run<'_> {
         if !borrowed.may_hold_tables {
             self.ensure_disposable(&*database)?;
         }
-        let result = self.run_in_order(&mut *database, borrowed.target);
+        let result = self.run_in_order(&*server, &mut *database, borrowed.target);
         // Only the database's owner may mark it, so this can fail. Without the mark, the next run
         // asks for `--reuse-db`.
         database.mark(&self.new_stop().renewed()).ok();
@@ -50,7 +50,12 @@ impl Run<'_> {
     }
 
     /// Runs the database cases. Each distinct setup is applied once, before its first case.
-    fn run_in_order(&self, database: &mut dyn Database, target: TargetId) -> Result<(), Failure> {
+    fn run_in_order(
+        &self,
+        server: &dyn Server,
+        database: &mut dyn Database,
+        target: TargetId,
+    ) -> Result<(), Failure> {
         let suite = &self.plan.suite;
         // The empty setup has nothing to apply.
         let mut applied = vec![Route::default()];
@@ -67,7 +72,14 @@ impl Run<'_> {
             }
             self.emit(Event::Started(id));
             let stop = self.new_stop();
-            let outcome = case::run(self.plan, id, Ok(&mut *database), self.settings, &stop);
+            let outcome = case::run(
+                self.plan,
+                id,
+                server,
+                Ok(&mut *database),
+                self.settings,
+                &stop,
+            );
             self.finish(id, outcome);
         }
         Ok(())

@@ -56,7 +56,11 @@ fn repeated_failure<'o>(case: &Case, outcome: &'o Outcome) -> Option<(Span, &'o 
     let repeated_steps = case.database()?.repeated_steps;
     let has_own_step = outcome.steps.iter().any(|ran| ran.step >= repeated_steps);
     let failure = outcome.failures().next()?;
-    if repeated_steps == 0 || has_own_step || failure.cause != Cause::Verdict {
+    let needs_rows = failure
+        .witness
+        .as_ref()
+        .is_some_and(|witness| !witness.rows.is_empty() || witness.proof.is_some());
+    if repeated_steps == 0 || has_own_step || needs_rows || failure.cause != Cause::Verdict {
         return None;
     }
     Some((failure.span?, failure))

@@ -45,6 +45,7 @@ impl<'a> Checker<'a> {
                 Action::Run { .. } | Action::Fail(_) | Action::TrackedApply(_) => {
                     walk.doubt(&Doubt::opaque())
                 }
+                Action::TryOnRows(trial) => self.check_apply(&mut walk, step, &trial.ups),
                 Action::Log(_) | Action::CaptureSchema(_) | Action::Compare { .. } => {}
             }
             self.warn_if_empty(step, case);

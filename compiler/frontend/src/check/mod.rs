@@ -6,9 +6,10 @@
 mod cases;
 mod catch;
 mod footprints;
+mod intents;
 mod procedures;
 mod row_security;
-mod row_work;
+
 mod scripts;
 mod stored_code;
 mod target;
@@ -20,13 +21,14 @@ use std::sync::Arc;
 use planc_ir::suite::{DatabaseStep, Recipes, Route, ScriptId, Suite, TargetId};
 use planc_sql::effects::Footprint;
 use planc_sql::parse::Parser;
+use planc_sql::rows::IntentReader;
 use planc_sql::text::{Engine, Statement};
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::parallel::with_help;
 use planc_syntax::source::Span;
 
 use crate::fingerprints::{FingerprintMismatch, verify_plans};
-pub(crate) use row_work::RowWorks;
+pub(crate) use intents::Intents;
 use target::settings_of;
 
 /// How much of the SQL could be checked.
@@ -69,8 +71,8 @@ struct Checker<'a> {
     footprints: Vec<(usize, Footprint)>,
     /// What every statement on a state has in its footprint.
     state_footprints: HashMap<StateId, Footprint>,
-    /// Only an audit asks for these.
-    row_works: Option<RowWorks>,
+    /// Sums up the statements at hand, while a migration's intent is wanted.
+    intent_reader: Option<IntentReader>,
 }
 
 /// Checks all the SQL of a suite, and verifies its plans.
@@ -194,7 +196,7 @@ impl<'a> Checker<'a> {
             coverage: Coverage::default(),
             footprints: Vec::new(),
             state_footprints: HashMap::new(),
-            row_works: None,
+            intent_reader: None,
         }
     }
 

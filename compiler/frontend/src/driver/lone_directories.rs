@@ -122,6 +122,8 @@ fn options_of(
     if options.database.migrations_dir.is_some() || is_other_engine {
         options.database = DatabaseOptions {
             allowed_differences: options.database.allowed_differences,
+            allowed_hazards: options.database.allowed_hazards,
+            assumptions: options.database.assumptions,
             ..flags.database.clone()
         };
     }

@@ -80,7 +80,7 @@ pub fn translate(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     refuse_unused_env(&session, options, &found);
     warn_of_unused_variables(&session, options);
     if options.goal == Goal::Audit {
-        generate::audit(&session, &mut suite);
+        generate::audit(&session, &options.migrations, &mut suite);
     }
     select_cases(&session, options, &mut suite);
     fail_incomplete_cases(&mut suite);

@@ -122,6 +122,7 @@ impl Walk {
             Action::Defer(_)
             | Action::Log(_)
             | Action::CaptureSchema(_)
+            | Action::TryOnRows(_)
             | Action::Compare { .. } => {}
         }
     }

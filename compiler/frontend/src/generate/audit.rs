@@ -3,28 +3,31 @@
 //! - `up` applies every migration.
 //! - `down/<version>` checks that a down migration undoes its up migration. A migration with no
 //!   down, or an empty one, has no such case.
+//! - `rows/<version>` tries a migration on rows that are made up.
 //! - `drift` checks that the migrations end in the desired schema.
 
 use std::path::Path;
 
 use planc_ir::suite::{
-    Action, Case, DatabaseStep, DatabaseTest, Deployment, Directory, Route, Step, Subject, Suite,
+    Action, Case, DatabaseStep, DatabaseTest, Deployment, Directory, Route, RowTrial, Step,
+    Subject, Suite,
 };
 use planc_sql::introspect::Depth;
 use planc_syntax::diagnostic::Diagnostic;
 use planc_syntax::source::{Span, Spanned};
 
-use super::exposure;
+use super::row_trials::RowTrials;
+use crate::context::options::MigrationChoice;
 use crate::context::session::Session;
 
 /// Puts the audit's cases in place of the suite's own.
-pub fn audit(session: &Session<'_>, suite: &mut Suite) {
-    exposure::warn(session, suite);
+pub fn audit(session: &Session<'_>, choice: &MigrationChoice, suite: &mut Suite) {
+    let mut trials = RowTrials::new(session, suite);
     let mut cases = Vec::new();
     for directory in &suite.directories {
         let mistake = confine_mistakes(session, suite, directory);
         if let Some(audit) = DirectoryAudit::new(suite, directory, mistake) {
-            cases.extend(audit.cases());
+            cases.extend(audit.cases(choice, &mut trials));
         }
     }
     suite.cases = cases;
@@ -102,9 +105,25 @@ impl<'a> DirectoryAudit<'a> {
         })
     }
 
-    fn cases(&self) -> Vec<Case> {
+    fn cases(&self, choice: &MigrationChoice, trials: &mut RowTrials<'_>) -> Vec<Case> {
         let mut cases = vec![self.up_case()];
-        for deployment in &self.directory.versions {
+        let chosen = self.chosen(choice);
+        // A database that is used as it is cannot be copied, and may hold rows that matter.
+        if self.suite.borrowed.is_none() {
+            for deployment in &chosen {
+                let first = match choice {
+                    MigrationChoice::Except(_) => chosen[0],
+                    _ => deployment,
+                };
+                let trial = trials.of(self.directory, first, deployment);
+                cases.push(self.rows_case(deployment, trial));
+            }
+        }
+        let reverted = match choice {
+            MigrationChoice::Usual => self.chosen(&MigrationChoice::All),
+            _ => chosen,
+        };
+        for deployment in reverted {
             if self.suite.has_down(deployment) {
                 cases.push(self.down_case(deployment));
             }
@@ -113,6 +132,35 @@ impl<'a> DirectoryAudit<'a> {
             cases.push(self.drift_case(desired));
         }
         cases
+    }
+
+    fn chosen(&self, choice: &MigrationChoice) -> Vec<&'a Deployment> {
+        let mut versions: Vec<&Deployment> = self.directory.versions.iter().collect();
+        let count = match choice {
+            MigrationChoice::Usual => 1,
+            MigrationChoice::Latest(count) => *count,
+            MigrationChoice::All => return versions,
+            MigrationChoice::Except(known) => {
+                let name = &self.directory.name;
+                versions.retain(|own| {
+                    !own.is_repeatable && !known.contains(&(name.clone(), own.version.clone()))
+                });
+                return versions;
+            }
+        };
+        versions.retain(|own| !own.is_repeatable);
+        versions.split_off(versions.len().saturating_sub(count))
+    }
+
+    /// The trial counts as repeating `up`, since it fails where that does.
+    fn rows_case(&self, deployment: &Deployment, trial: RowTrial) -> Case {
+        let name = trial.name.clone();
+        let span = self.span_of(&deployment.ups);
+        let repeated = vec![
+            self.apply("the migrations before", &deployment.before),
+            Step::new("up on rows", span, Action::TryOnRows(Box::new(trial))),
+        ];
+        self.case_after_up(&name, span, repeated, Vec::new())
     }
 
     fn up_case(&self) -> Case {

@@ -1,9 +1,10 @@
 //! Cases that nobody wrote. They are ordinary IR, and run as any others do.
 
 mod audit;
-mod exposure;
+
 mod locate;
 mod mutants;
+mod row_trials;
 mod trials;
 
 pub(crate) use audit::audit;

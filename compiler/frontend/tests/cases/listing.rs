@@ -218,6 +218,19 @@ fn action(suite: &Suite, action: &Action) -> String {
             )
         }
         Action::Log(message) => format!("log {}", json(message)),
+        Action::TryOnRows(trial) => {
+            let tables: Vec<String> = trial
+                .intent
+                .tables
+                .keys()
+                .map(ToString::to_string)
+                .collect();
+            format!(
+                "try {} on rows of [{}]",
+                route(suite, &trial.ups),
+                tables.join(", ")
+            )
+        }
         Action::CaptureSchema(depth) => format!("capture the schema ({depth:?})"),
         Action::Compare {
             reference: None,

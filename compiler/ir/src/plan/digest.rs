@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::files::names_files;
 use crate::suite::{
     Action, Case, DatabaseStep, DatabaseTest, MigrationLog, MigrationLogEntry, Preferences,
-    RecordTable, ResourceTest, Route, Script, ScriptId, Step, Subject, Suite, TargetId,
+    RecordTable, ResourceTest, Route, RowTrial, Script, ScriptId, Step, Subject, Suite, TargetId,
     TrackedApply,
 };
 
@@ -37,6 +37,7 @@ fn of_script(script: &Script) -> Option<u64> {
         optional_names: _,
         members: _,
         is_session_reset: _,
+        fixes_foreign_keys: _,
         // A plan that does not fit has become an `Action::Fail`.
         fingerprints: _,
         kind,
@@ -212,9 +213,33 @@ impl<'a> Digests<'a> {
                 allowed,
                 version_table,
             } => digest((self.route(route)?, allowed, version_table)),
+            Action::TryOnRows(trial) => self.row_trial(trial)?,
             Action::Fail(reason) => digest(reason),
             Action::Run { .. } => return None,
         })
+    }
+
+    fn row_trial(&self, trial: &RowTrial) -> Option<u64> {
+        let RowTrial {
+            // It follows from the scripts.
+            intent: _,
+            name,
+            ups,
+            allowed,
+            assumptions,
+            version_table,
+            young_tables,
+            leaves_foreign_keys_open,
+        } = trial;
+        Some(digest((
+            name,
+            self.route(ups)?,
+            allowed,
+            assumptions,
+            version_table,
+            young_tables,
+            leaves_foreign_keys_open,
+        )))
     }
 
     fn tracked(&self, tracked: &TrackedApply) -> Option<u64> {

@@ -7,7 +7,7 @@ use planc_syntax::eval::Late;
 use serde::Serialize;
 
 use super::State;
-use crate::suite::{Action, Case, DatabaseStep, Isolation, ScriptId, Suite};
+use crate::suite::{Action, Case, DatabaseStep, Isolation, Route, ScriptId, Suite};
 
 /// Why no other case may run at the same time as a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -104,15 +104,18 @@ impl ServerChanges {
         self.is_latent_by_script.get(&script.0) == Some(&true)
     }
 
+    fn is_along(&self, route: &Route) -> bool {
+        let mut runs = route.runs().iter();
+        runs.any(|run| self.is_latent_by_script.range(run.clone()).next().is_some())
+    }
+
     fn step_changes_server(&self, step: &DatabaseStep) -> bool {
         let scripts = &self.is_latent_by_script;
         match &step.action {
             // Which scripts the step applies is known only when it runs.
             Action::TrackedApply(_) => !scripts.is_empty(),
-            Action::Apply(route) | Action::Converge(route) => route
-                .runs()
-                .iter()
-                .any(|run| scripts.range(run.clone()).next().is_some()),
+            Action::Apply(route) | Action::Converge(route) => self.is_along(route),
+            Action::TryOnRows(trial) => self.is_along(&trial.ups),
             _ => step
                 .statements()
                 .iter()

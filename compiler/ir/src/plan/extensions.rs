@@ -55,6 +55,7 @@ fn made_by_test(test: &DatabaseTest, by_script: &ByScript) -> Vec<Extension> {
                 reference: Some(route),
                 ..
             } => made.extend(made_along(route, by_script)),
+            Action::TryOnRows(trial) => made.extend(made_along(&trial.ups, by_script)),
             // Which scripts the step applies is known only when it runs.
             Action::TrackedApply(_) => made.extend(by_script.values().flatten()),
             _ => made.extend(step.statements().into_iter().flat_map(made_by)),

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use super::procedure::{Identity, Invocation, Operation, OperationKind};
 use super::{
-    ErrorMatcher, Expectation, Output, Route, ScriptExpectation, Step, StepKind, TargetId,
-    TrackedApply,
+    ErrorMatcher, Expectation, Output, Route, RowTrial, ScriptExpectation, Step, StepKind,
+    TargetId, TrackedApply,
 };
 
 /// Steps that run in autocommit, on a new connection to a fresh database.
@@ -78,6 +78,8 @@ pub enum Action {
         /// The table of a migration tool's records, which is not compared.
         version_table: Option<String>,
     },
+    /// Deploys a migration on copies of the database, with rows that are made up.
+    TryOnRows(Box<RowTrial>),
     /// Stands for a step that the compiler knows cannot succeed.
     Fail(Spanned<String>),
 }

@@ -13,6 +13,7 @@ pub mod procedure;
 mod recipes;
 pub mod resource_address;
 mod resources;
+mod row_trial;
 mod script;
 mod step;
 mod target;
@@ -33,6 +34,7 @@ pub use group::*;
 pub use preferences::{Isolation, Preferences};
 pub use recipes::Recipes;
 pub use resources::*;
+pub use row_trial::{Assumption, Hazard, RowTrial};
 pub use script::*;
 pub use step::*;
 pub use target::*;
@@ -90,6 +92,9 @@ pub struct Directory {
     pub desired: Option<Route>,
     /// Parts of the differences that are intended, each perhaps after the name of a case.
     pub allowed: Vec<String>,
+    /// The hazards that are intended, each perhaps after the name of a case.
+    pub allowed_hazards: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     /// The errors that reading it gave. They may be in a config outside it, or have no place.
     #[serde(skip)]
     pub mistakes: Vec<(Option<Span>, String)>,
@@ -112,6 +117,8 @@ pub struct Deployment {
     pub before: Route,
     pub ups: Route,
     pub downs: Route,
+    /// Its tool applies it again whenever it changes, so it is never the newest.
+    pub is_repeatable: bool,
 }
 
 impl Suite {

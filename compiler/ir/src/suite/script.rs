@@ -22,6 +22,8 @@ pub struct Script {
     pub transaction: Transaction,
     /// Whether SQLite enforces foreign keys while it runs. `None` leaves that to the target.
     pub enforces_foreign_keys: Option<bool>,
+    /// Its tool sets that itself, so the application has no say.
+    pub fixes_foreign_keys: bool,
     /// What must hold before the statements run.
     pub checks: Vec<Check>,
     pub statements: Vec<Statement>,
@@ -100,6 +102,7 @@ impl Script {
             span,
             transaction: Transaction::None,
             enforces_foreign_keys: None,
+            fixes_foreign_keys: false,
             checks: Vec::new(),
             statements,
             record: Vec::new(),

@@ -21,7 +21,7 @@ pub struct Effects {
     pub objects: BTreeSet<Id>,
     /// The tables whose rows may change, by a foreign key's action too.
     pub writes: BTreeSet<(Id, Event)>,
-    /// The columns that updates assign to.
+    /// The columns that updates and `USING` assign to.
     pub assigned: BTreeSet<Id>,
     /// The functions of the engine and its extensions that are called.
     pub functions: BTreeSet<&'static str>,

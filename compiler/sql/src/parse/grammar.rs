@@ -193,3 +193,7 @@ pub(super) fn token_at_or_after<'t>(
 ) -> Option<&'t Token<'t>> {
     tokens.get(tokens.partition_point(|token| token.range().end <= offset))
 }
+
+pub fn is_sqlite_keyword(word: &str) -> bool {
+    sqlite3_parser::dialect::keyword_token(word.as_bytes()).is_some()
+}

@@ -113,10 +113,18 @@ impl AllowComments<'_> {
         let nearby = start_of_comments_above(text, own_line)..=own_line;
         directives.iter().any(|directive| {
             let is_near = nearby.contains(&directive.line_start);
-            lists_code(directive.text, FILE_DIRECTIVE, code)
-                || (is_near && lists_code(directive.text, LINE_DIRECTIVE, code))
+            lists_code(directive.text, FILE_DIRECTIVE, code.name())
+                || (is_near && lists_code(directive.text, LINE_DIRECTIVE, code.name()))
         })
     }
+}
+
+/// Whether any comment in a file's text allows this name.
+pub fn is_allowed_in(text: &str, name: &str) -> bool {
+    find_directives(text).iter().any(|directive| {
+        lists_code(directive.text, FILE_DIRECTIVE, name)
+            || lists_code(directive.text, LINE_DIRECTIVE, name)
+    })
 }
 
 fn find_directives(text: &str) -> Vec<Directive<'_>> {
@@ -145,11 +153,11 @@ fn is_comment(line: &str) -> bool {
 }
 
 /// Whether `line` starts with `directive`, with `code` among the words after it.
-fn lists_code(line: &str, directive: &str, code: Code) -> bool {
+fn lists_code(line: &str, directive: &str, code: &str) -> bool {
     let Some(codes) = line.strip_prefix(directive) else {
         return false;
     };
     codes
         .split(|c: char| !c.is_alphanumeric() && c != '-')
-        .any(|name| name == code.name())
+        .any(|name| name == code)
 }

@@ -105,6 +105,8 @@ codes! {
         InactiveDirective "inactive-directive",
         UnusedVariable "unused-variable",
         UntestedMigration "untested-migration",
+        TableRewrite "table-rewrite",
+        BlockingScan "blocking-scan",
         UnlistedTests "unlisted-tests";
 }
 

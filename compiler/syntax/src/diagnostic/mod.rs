@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::source::{Span, Spanned};
 
-pub use allow::Allowances;
+pub use allow::{Allowances, is_allowed_in};
 pub use code::Code;
 pub use errors::Errors;
 pub use render::Renderer;

@@ -178,6 +178,13 @@ impl Walk<'_> {
     /// `start` is the case's database in its starting state, or why there is none.
     fn run_steps(&self, case: CaseId, start: Result<&mut dyn Database, Failure>) -> Outcome {
         let run = self.run;
-        case::run(run.plan, case, start, run.settings, &run.new_stop())
+        case::run(
+            run.plan,
+            case,
+            self.server,
+            start,
+            run.settings,
+            &run.new_stop(),
+        )
     }
 }

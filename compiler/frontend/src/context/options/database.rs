@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use planc_ir::suite::Assumption;
 use planc_sql::text::Engine;
 use planc_syntax::text::MappedText;
 
@@ -28,6 +29,9 @@ pub struct DatabaseOptions {
     pub tolerates_up_files: bool,
     /// Parts of the differences that an audit may find without failing.
     pub allowed_differences: Vec<String>,
+    /// The hazards that an audit may find without failing, each perhaps after the name of a case.
+    pub allowed_hazards: Vec<String>,
+    pub assumptions: Vec<Assumption>,
 
     pub schema_files: Vec<String>,
     /// Keep only what lies in these schemas of the desired schema.

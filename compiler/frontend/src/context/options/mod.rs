@@ -1,5 +1,6 @@
 //! What the command line, and then a project's `planc.toml`, ask of a compilation.
 
+mod audit;
 mod database;
 mod dialects;
 mod selection;
@@ -10,6 +11,7 @@ use planc_ir::request::Request;
 use planc_stdlib::Value;
 use planc_syntax::diagnostic::Code;
 
+pub use audit::MigrationChoice;
 pub use database::{DatabaseOptions, EngineChoice, TxMode};
 pub use dialects::{AtmosOptions, IckOptions, PtahOptions, RuleChoice, Trigger, UbxOptions};
 pub use selection::{Kind, Selection, SubjectKind};
@@ -19,6 +21,7 @@ pub struct Options {
     pub goal: Goal,
     pub selection: Selection,
     pub database: DatabaseOptions,
+    pub migrations: MigrationChoice,
 
     /// The env of `atlas.hcl`, or of a stack.
     pub env: Option<String>,

@@ -221,6 +221,7 @@ impl<'a> Directory<'a> {
             downs: Vec::new(),
             record: Vec::new(),
             already_deployed: Vec::new(),
+            is_repeatable: false,
             time: None,
         }
     }

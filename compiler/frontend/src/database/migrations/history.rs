@@ -79,6 +79,7 @@ struct Entry {
     checkpoint: Option<Checkpoint>,
     downs: Route,
     already_deployed: Route,
+    is_repeatable: bool,
     time: Option<i64>,
 }
 
@@ -233,7 +234,7 @@ impl History {
     pub fn deployments(&self, goal: Goal, suite: &mut Suite) -> (Vec<Deployment>, Route) {
         let mut deployments = Vec::new();
         for position in self.positions() {
-            deployments.push(self.deployment(position, suite));
+            deployments.push(self.deployment(position, goal, suite));
         }
         let Some(last) = self.last() else {
             return (deployments, Route::default());
@@ -244,18 +245,27 @@ impl History {
             .entries
             .iter()
             .any(|entry| entry.downs != Route::default());
-        let whole = if self.sharing == Sharing::Connection && goal == Goal::Audit && !has_downs {
-            self.batch(route, suite)
-        } else {
-            self.deploy(route, suite)
-        };
-        (deployments, whole)
+        if self.sharing != Sharing::Connection || goal != Goal::Audit || has_downs {
+            return (deployments, self.deploy(route, suite));
+        }
+        // But the newest is tried on rows, so `up` passes through the state before it if it can.
+        if self.leaks.is_empty()
+            && let Some(newest) = deployments.last_mut()
+            && newest.before.clone().then(&newest.ups) == route
+        {
+            newest.before = self.batch(newest.before.clone(), suite);
+            let whole = newest.before.clone().then(&newest.ups);
+            return (deployments, whole);
+        }
+        (deployments, self.batch(route, suite))
     }
 
-    fn deployment(&self, position: Position, suite: &mut Suite) -> Deployment {
+    fn deployment(&self, position: Position, goal: Goal, suite: &mut Suite) -> Deployment {
         let version = self.version(position);
         let before = match position.previous() {
-            Some(previous) if *version.downs != Route::default() => self.past(previous, suite),
+            Some(previous) if goal == Goal::Audit || *version.downs != Route::default() => {
+                self.past(previous, suite)
+            }
             Some(previous) => self.route_from_nothing(previous),
             None => Route::default(),
         };
@@ -268,6 +278,7 @@ impl History {
         Deployment {
             version: version.version.into(),
             before: before.then(&self.entry(position).already_deployed),
+            is_repeatable: self.entry(position).is_repeatable,
             ups: version.ups,
             downs,
         }
@@ -499,6 +510,7 @@ fn move_to_suite(mut migrations: Vec<Migration>, suite: &mut Suite) -> Vec<Entry
             checkpoint: last_checkpoint.clone(),
             downs,
             already_deployed: suite.add_scripts(migration.already_deployed),
+            is_repeatable: migration.is_repeatable,
             time: migration.time,
         });
     }

@@ -65,6 +65,8 @@ struct Migration {
     /// What a deployed database has had besides the earlier ups, by the time it is upgraded to this
     /// version. A deployment from nothing does not run these.
     already_deployed: Vec<Script>,
+    /// It runs at the end of every deployment in which it has changed.
+    is_repeatable: bool,
     /// Set if an upgrade skips the migration unless this is after the time of all that are applied.
     time: Option<i64>,
 }
@@ -150,6 +152,8 @@ pub fn load(
                 && script.enforces_foreign_keys.is_none()
             {
                 script.enforces_foreign_keys = tool.enforces_foreign_keys;
+                // A tool that leaves them off does so only until its URL or its program says otherwise.
+                script.fixes_foreign_keys = tool.enforces_foreign_keys == Some(true);
             }
         }
     }

@@ -319,6 +319,8 @@ impl<'a> Workspace<'a> {
             whole,
             desired: None,
             allowed: self.options.database.allowed_differences.clone(),
+            allowed_hazards: self.options.database.allowed_hazards.clone(),
+            assumptions: self.options.database.assumptions.clone(),
             mistakes,
         };
         let listed = &mut self.suite.directories;

@@ -29,6 +29,9 @@ impl Analyzer<'_> {
         let new = self.resolve_type(written);
         let old = self.type_of_column(table, column);
         self.risk(table, Risk::Changes);
+        if using.is_some() {
+            self.verdict.effects.assigned.insert(column.id);
+        }
         self.check_column_type(&column.name, &new, &written.range);
         self.check_not_within_itself(table, &new, &written.range);
         self.check_own_column(table, column, "given another type", range);

@@ -52,6 +52,7 @@ pub fn initial_setup(migrations: &[Migration]) -> Option<Migration> {
         is_checkpoint: false,
         record: Vec::new(),
         already_deployed: Vec::new(),
+        is_repeatable: false,
         time: None,
         ups: vec![up],
         downs: Vec::new(),

@@ -46,6 +46,7 @@ pub fn follow_driver(directory: &Directory<'_>, migrations: &mut [Migration]) {
         script.statements.retain(|statement| !statement.is_joined);
         // The client turns them off itself, whatever its URL says.
         script.enforces_foreign_keys = Some(false);
+        script.fixes_foreign_keys = true;
         refuse_transaction_control(directory, script);
     }
 }

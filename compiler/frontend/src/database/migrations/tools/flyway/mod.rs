@@ -200,6 +200,7 @@ impl Reader<'_> {
         ups.extend(self.scripts(Kind::AfterMigrate));
         Some(Migration {
             ups,
+            is_repeatable: true,
             ..self.directory.migration(first.file, "latest", "")
         })
     }

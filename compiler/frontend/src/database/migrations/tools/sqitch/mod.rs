@@ -132,6 +132,7 @@ impl Reader<'_> {
             is_checkpoint: false,
             record: Vec::new(),
             already_deployed: Vec::new(),
+            is_repeatable: false,
             time: None,
             ups,
             downs: self.optional_script(change, "revert").into_iter().collect(),

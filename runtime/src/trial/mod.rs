@@ -1,0 +1,243 @@
+//! Tries a migration on rows that planc makes up.
+//!
+//! The case's database is frozen as it is before the migration, and every attempt gets a copy. So
+//! whatever is reported has been seen to happen, on a database that held just the rows shown.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `client` | planc's own SQL on one connection: the schema, and the rows of a table. |
+//! | `rows`, `filler`, `checks`, `variety` | Rows; making legal ones; choosing those that hurt. |
+//! | `attempt`, `probes` | One deployment on some of the rows, and what it has left. |
+//! | `shrink` | The search for the fewest rows that do harm. |
+//! | `locks` | What each statement does to the tables that other sessions use. |
+//! | `advice` | The words of a finding. |
+
+mod advice;
+mod attempt;
+mod checks;
+mod client;
+mod filler;
+mod locks;
+mod probes;
+mod rows;
+mod shrink;
+mod variety;
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use planc_ir::plan::Connectivity;
+use planc_ir::suite::{RowTrial, Suite};
+use planc_sql::rows::{Schema, Table};
+use planc_sql::text::Engine;
+use planc_syntax::diagnostic::{Code, Diagnostic};
+use planc_syntax::source::Span;
+
+use crate::engine::{Database, Server, User};
+use crate::event::{Failure, Filling};
+use crate::stop::Stop;
+use attempt::Ending;
+use client::{Client, Reply};
+use filler::{Filled, Filler};
+
+/// What a trial is given.
+pub struct Setting<'a> {
+    pub server: &'a dyn Server,
+    pub suite: &'a Suite,
+    pub trial: &'a RowTrial,
+    pub engine: Engine,
+    /// Where the migration is.
+    pub span: Span,
+    pub stop: &'a Stop,
+}
+
+/// What a trial has to say besides its verdict.
+#[derive(Default)]
+pub struct Remarks {
+    pub filling: Option<Filling>,
+    pub warnings: Vec<Diagnostic>,
+    /// Why it has proved nothing, if it has not.
+    pub skip_reason: Option<String>,
+}
+
+/// A trial whose rows have been made.
+struct Trial<'a> {
+    setting: &'a Setting<'a>,
+    snapshot: &'a dyn Database,
+    schema: &'a Schema,
+    filled: Filled,
+    /// The ways in which the tables were broken before the migration.
+    old_breaks: OnceCell<Vec<probes::Break>>,
+}
+
+/// `database` is as it is before the migration. Returns the step's remark.
+pub fn run(
+    database: &mut dyn Database,
+    setting: &Setting<'_>,
+    remarks: &mut Remarks,
+) -> Result<String, Failure> {
+    database.freeze()?;
+    let result = run_on_copies(database, setting, remarks);
+    database.thaw()?;
+    result
+}
+
+fn run_on_copies(
+    snapshot: &dyn Database,
+    setting: &Setting<'_>,
+    remarks: &mut Remarks,
+) -> Result<String, Failure> {
+    let (schema, filled) = setting.on_copy(snapshot, |database| setting.fill(database))?;
+    remarks.filling = Some(Filling {
+        filled: filled.tables.len(),
+        unfilled: filled.unfilled.len(),
+    });
+    for (table, reason) in &filled.unfilled {
+        remarks
+            .warnings
+            .push(setting.unfilled(&schema.tables[*table], reason));
+    }
+    if setting.engine == Engine::Postgres && !schema.tables.is_empty() {
+        let warnings = setting.on_copy(snapshot, |database| locks::observe(database, setting))?;
+        remarks.warnings.extend(warnings);
+    }
+    if filled.tables.is_empty() {
+        let reason = if filled.unfilled.is_empty() {
+            "the migration reaches no table that can have rows"
+        } else {
+            "no table that the migration reaches could be filled"
+        };
+        remarks.skip_reason = Some(reason.into());
+        return Ok(String::new());
+    }
+    let trial = Trial {
+        setting,
+        snapshot,
+        schema: &schema,
+        filled,
+        old_breaks: OnceCell::new(),
+    };
+    trial.judge(remarks)
+}
+
+impl Setting<'_> {
+    /// Does some work on a copy of the snapshot. Roles that it makes do not outlast the copy.
+    fn on_copy<T>(
+        &self,
+        snapshot: &dyn Database,
+        work: impl FnOnce(&dyn Database) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let statements = || self.suite.statements_along(&self.trial.ups);
+        let changes_server = statements().any(|statement| !statement.server_changes.is_empty());
+        let census = changes_server.then(|| self.server.census()).transpose()?;
+        let mut copy = snapshot.fork()?;
+        copy.prepare(&mut statements(), User::Case(Connectivity::Connections))?;
+        let result = work(&*copy);
+        drop(copy);
+        if let Some(census) = census {
+            self.server.restore(&census);
+        }
+        result
+    }
+
+    fn connect(&self, database: &dyn Database) -> Result<Client, Failure> {
+        Ok(Client::connect(
+            database,
+            self.engine,
+            self.span,
+            self.stop.restarted(),
+        )?)
+    }
+
+    fn fill(&self, database: &dyn Database) -> Result<(Schema, Filled), Failure> {
+        let mut client = self.connect(database)?;
+        let mut schema = client.survey(self.trial.version_table.as_deref())?;
+        self.add_assumptions(&mut schema, &mut client)?;
+        client.enforce_foreign_keys(&schema)?;
+        let intent = &self.trial.intent;
+        let mut filler = Filler::new(&mut client, &schema, filler::FIRST_SERIAL);
+        for (index, table) in schema.tables.iter().enumerate() {
+            let own = intent.tables.get(&table.name);
+            if (own.is_some() || intent.is_partial) && !table.is_partition {
+                filler.fill(index, own, &intent.mentions)?;
+            }
+        }
+        let filled = filler.finish()?;
+        Ok((schema, filled))
+    }
+
+    /// Makes a check of each condition that the user states of production's rows.
+    fn add_assumptions(&self, schema: &mut Schema, client: &mut Client) -> Result<(), Failure> {
+        for assumption in &self.trial.assumptions {
+            let condition = &assumption.condition;
+            for table in &mut schema.tables {
+                if !assumption.is_about(&table.name) {
+                    continue;
+                }
+                let query = format!(
+                    "SELECT 1 FROM {} WHERE ({}\n) LIMIT 0",
+                    table.sql, condition.value
+                );
+                match client.try_run(&query)? {
+                    Reply::Rows(_) => table.add_check(condition.value.clone(), true, self.engine),
+                    // It may speak of a column that only a later migration adds.
+                    Reply::Refused(error) if probes::is_about_names(&error) => {}
+                    Reply::Refused(error) => {
+                        let message = format!("this condition on rows fails: {}", error.message);
+                        return Err(Failure::new(message).at(condition.span));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn unfilled(&self, table: &Table, reason: &str) -> Diagnostic {
+        let message = format!(
+            "planc could not fill `{}`, so this migration is untested on its rows",
+            table.name
+        );
+        let start = Span {
+            end: self.span.start,
+            ..self.span
+        };
+        Diagnostic::warning(Code::UntestedMigration, start, message)
+            .label(reason)
+            .help("write a `test \"migrate\"` that inserts rows there")
+    }
+}
+
+impl Trial<'_> {
+    fn judge(&self, remarks: &mut Remarks) -> Result<String, Failure> {
+        let settings: &[Option<bool>] = if self.setting.trial.leaves_foreign_keys_open {
+            &[Some(false), Some(true)]
+        } else {
+            &[None]
+        };
+        let mut allowed = BTreeSet::new();
+        let mut count = 0;
+        for &foreign_keys in settings {
+            let (rows, ending) = self.attempt_past_guard(foreign_keys)?;
+            match ending {
+                Ending::Harmed(finding) => {
+                    let finding = self.shrink(&rows, finding, foreign_keys)?;
+                    return Err(self.explain(finding, foreign_keys)?);
+                }
+                Ending::Passed(own) if !rows.is_empty() || self.filled.rows.is_empty() => {
+                    allowed.extend(own)
+                }
+                Ending::Passed(_) | Ending::Guarded => {
+                    let reason = "the migration's own guard refuses the rows that planc makes";
+                    remarks.skip_reason = Some(reason.into());
+                    return Ok(String::new());
+                }
+            }
+            count = rows.len();
+        }
+        let mut remark = format!("rows: {count}, tables: {}", self.filled.tables.len());
+        for hazard in allowed {
+            remark += &format!("; `{}` is allowed", hazard.name());
+        }
+        Ok(remark)
+    }
+}

@@ -1,0 +1,229 @@
+//! Chooses the rows of a table, so that together they hold whatever may hurt a migration.
+//!
+//! The plainest come first, since the first that does harm is the one that is shown.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use planc_sql::rows::{Column, Kind, Mention, Table, TableIntent};
+
+use super::filler::{Base, Filler, Wish};
+use super::rows::{RowId, Value};
+use crate::engine::Fault;
+
+/// How many values are tried in one column, and how many of one parent's rows get a child.
+const MAX_VALUES: usize = 60;
+
+impl Filler<'_> {
+    /// Fills a table. `mentions` are the literals of the migration.
+    pub fn fill(
+        &mut self,
+        index: usize,
+        intent: Option<&TableIntent>,
+        mentions: &BTreeSet<Mention>,
+    ) -> Result<(), Fault> {
+        let table = &self.schema.tables[index];
+        let is_named = |at: &usize| {
+            intent.is_some_and(|intent| intent.named.contains(&table.columns[*at].name))
+        };
+        let own = (0..table.columns.len()).filter(|at| is_free(&table.columns[*at]));
+        let (named, others): (Vec<usize>, Vec<usize>) = own.partition(is_named);
+
+        let mut originals = Vec::from_iter(self.try_add(index, &Wish::of(Base::Sparse))?);
+        for &at in &named {
+            if !table.columns[at].is_required {
+                let mut wish = Wish::of(Base::Sparse);
+                wish.preferred.insert(at, self.plain(&table.columns[at]));
+                self.try_add(index, &wish)?;
+            }
+        }
+        originals.extend(self.try_add(index, &Wish::of(Base::Full))?);
+        self.try_add(index, &Wish::of(Base::Usual))?;
+        if intent.is_some() || self.rows_of(index).is_empty() {
+            for &at in &named {
+                originals.extend(self.vary_column(index, at, mentions)?);
+            }
+            self.vary_together(index, &others, mentions)?;
+        }
+        for original in originals {
+            self.add_twins(index, original, &named)?;
+        }
+        if !named.is_empty() {
+            self.add_children(index)?;
+            self.varied.insert(index);
+        }
+        Ok(())
+    }
+
+    /// Adds a row for each value of one column. Returns those whose values the SQL may single out.
+    fn vary_column(
+        &mut self,
+        index: usize,
+        at: usize,
+        mentions: &BTreeSet<Mention>,
+    ) -> Result<Vec<RowId>, Fault> {
+        let table = &self.schema.tables[index];
+        let column = &table.columns[at];
+        let mut singled_out = Vec::new();
+        if !column.is_required {
+            self.try_add(index, &Wish::of(Base::Full).with(at, Value::Null))?;
+        }
+        for (value, is_listed) in values_for(table, column, mentions) {
+            let value = Value::Given(value);
+            let row = self.try_add(index, &Wish::of(Base::Sparse).with(at, value.clone()))?;
+            if is_listed {
+                let full = self.try_add(index, &Wish::of(Base::Full).with(at, value))?;
+                singled_out.extend(full.or(row));
+            }
+        }
+        Ok(singled_out)
+    }
+
+    /// The columns that the migration does not name take their turns together, which saves rows.
+    fn vary_together(
+        &mut self,
+        index: usize,
+        columns: &[usize],
+        mentions: &BTreeSet<Mention>,
+    ) -> Result<(), Fault> {
+        let table = &self.schema.tables[index];
+        let mut wishes: Vec<Wish> = Vec::new();
+        for &at in columns {
+            let values = values_for(table, &table.columns[at], mentions);
+            for (turn, (value, _)) in values.into_iter().enumerate() {
+                if turn == wishes.len() {
+                    wishes.push(Wish::of(Base::Sparse));
+                }
+                wishes[turn].preferred.insert(at, Value::Given(value));
+            }
+        }
+        for wish in wishes {
+            self.try_add(index, &wish)?;
+        }
+        Ok(())
+    }
+
+    /// Adds rows that are as like another as the unique keys allow: in the `named` columns, in
+    /// all, and in all but the case of their letters.
+    fn add_twins(&mut self, index: usize, original: RowId, named: &[usize]) -> Result<(), Fault> {
+        let table = &self.schema.tables[index];
+        let values = self.rows[original].values.clone();
+        let all: Vec<usize> = (0..values.len())
+            .filter(|at| values[*at] != Value::Default)
+            .collect();
+        let mut sets = BTreeSet::new();
+        for columns in [named, &all] {
+            for spared in named.iter().map(Some).chain([None]) {
+                for counts_partial in [false, true] {
+                    sets.insert(shareable(table, columns, named, spared, counts_partial));
+                }
+            }
+        }
+        let mut twins: Vec<BTreeMap<usize, Value>> = Vec::new();
+        for set in sets.into_iter().filter(|set| !set.is_empty()) {
+            twins.push(set.into_iter().map(|at| (at, values[at].clone())).collect());
+        }
+        let mut shouting: BTreeMap<usize, Value> =
+            named.iter().map(|at| (*at, values[*at].clone())).collect();
+        let mut has_text = false;
+        for (at, value) in &mut shouting {
+            if let (Value::Given(text), Kind::Text { .. }) = (value, &table.columns[*at].kind) {
+                *text = text.to_uppercase();
+                has_text = true;
+            }
+        }
+        if has_text {
+            twins.push(shouting);
+        }
+        for fixed in twins {
+            self.try_add(
+                index,
+                &Wish {
+                    fixed,
+                    ..Wish::of(Base::Sparse)
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Gives a child to each kind of row that the table's parents have, for a backfill to meet.
+    fn add_children(&mut self, index: usize) -> Result<(), Fault> {
+        let table = &self.schema.tables[index];
+        for key in &table.foreign_keys {
+            let Some((parent, referenced)) = self.schema.target_of(key) else {
+                continue;
+            };
+            if !self.varied.contains(&parent) {
+                continue;
+            }
+            // The last row stays childless.
+            let mut parents = self.rows_of(parent);
+            parents.pop();
+            for row in parents.into_iter().take(MAX_VALUES) {
+                let mut wish = Wish::of(Base::Sparse);
+                for (own, other) in table.positions(&key.columns).into_iter().zip(&referenced) {
+                    wish.fixed.insert(own, Value::Of(row, *other));
+                }
+                self.try_add(index, &wish)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_free(column: &Column) -> bool {
+    !column.is_generated && !column.is_serial
+}
+
+/// The values to try in a column, each with whether it is one of a list or a literal.
+fn values_for(table: &Table, column: &Column, mentions: &BTreeSet<Mention>) -> Vec<(String, bool)> {
+    if table.is_in_foreign_key(column) {
+        return Vec::new();
+    }
+    let kind = &column.kind;
+    let mut values: Vec<(String, bool)> = Vec::new();
+    let of_checks = table.checks.iter().map(|check| &check.mentions);
+    for source in of_checks.chain([mentions]) {
+        for mention in Mention::about(source, &column.name) {
+            let is_listed = !mention.is_number || kind.is_number();
+            values.extend(
+                kind.suggested_by(mention)
+                    .into_iter()
+                    .map(|value| (value, is_listed)),
+            );
+        }
+    }
+    values.truncate(MAX_VALUES);
+    values.extend(
+        kind.hurtful()
+            .into_iter()
+            .map(|value| (value, kind.is_listed())),
+    );
+    let mut seen = BTreeSet::new();
+    values.retain(|(value, _)| seen.insert(value.clone()));
+    values
+}
+
+/// Those of some columns that two rows can share. Of each unique key one must differ: the `spared`
+/// one if it is there, and otherwise one that is not `named`, if there is any.
+fn shareable(
+    table: &Table,
+    columns: &[usize],
+    named: &[usize],
+    spared: Option<&usize>,
+    counts_partial: bool,
+) -> BTreeSet<usize> {
+    let mut shared: BTreeSet<usize> = columns.iter().copied().collect();
+    for key in &table.unique_keys {
+        let parts = table.positions(&key.columns);
+        if (key.is_partial && !counts_partial) || !parts.iter().all(|part| shared.contains(part)) {
+            continue;
+        }
+        let unnamed = parts.iter().rfind(|part| !named.contains(part));
+        let chosen = spared.filter(|spared| parts.contains(spared));
+        if let Some(differing) = chosen.or(unnamed).or(parts.last()) {
+            shared.remove(differing);
+        }
+    }
+    shared
+}
