@@ -1,5 +1,5 @@
-//! The files of a git commit, as the compiler sees them. `check --base` compiles these to learn
-//! what the migrations were.
+//! The files of a git commit, as the compiler sees them. `--base` compiles these to learn what
+//! the migrations were.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use planc_frontend::context::host::{Host, PathKind, resolve};
+use planc_frontend::context::options::{Goal, MigrationChoice, Options};
+use planc_frontend::driver;
 use planc_ir::suite::Directory;
 
 use crate::disk::Disk;
@@ -49,6 +51,14 @@ impl<'a> Base<'a> {
             tip: Commit::read(disk, &root, &tip)?,
         })
     }
+}
+
+/// The migrations on disk that the ref `name` lacks.
+pub fn migrations_since(name: &str, options: &Options) -> io::Result<MigrationChoice> {
+    let disk = Disk::new()?;
+    let current = driver::translate(&disk, &options.with_goal(Goal::Check));
+    let Base { fork, tip } = Base::read(&disk, name, &current.output.directories)?;
+    Ok(driver::new_since_base(&current, &fork, &tip, options))
 }
 
 /// A commit has nothing under a link or outside the repository, so every change would be missed.

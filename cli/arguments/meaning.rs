@@ -4,12 +4,16 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use planc_frontend::context::options::{EngineChoice, Goal, Options, SubjectKind, Trigger};
+use planc_frontend::context::options::{
+    EngineChoice, Goal, MigrationChoice, Options, SubjectKind, Trigger,
+};
 use planc_ir::suite::{Isolation, Preferences};
 use planc_runtime::Settings;
 
 use super::values::{IsolationChoice, parse_variables};
-use super::{FingerprintArguments, Input, IsolationFlag, ProjectFlags, RunArguments};
+use super::{
+    AuditArguments, FingerprintArguments, Input, IsolationFlag, ProjectFlags, RunArguments,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -89,6 +93,17 @@ impl FingerprintArguments {
         self.project.apply(&mut options)?;
         options.database.schema_files = self.schema.clone();
         Ok(options)
+    }
+}
+
+impl AuditArguments {
+    /// The migrations that the flags choose. Those of `--base` are known only once git is asked.
+    pub fn choice(&self) -> MigrationChoice {
+        match self.latest {
+            Some(count) => MigrationChoice::Latest(count.get()),
+            None if self.all => MigrationChoice::All,
+            None => MigrationChoice::Usual,
+        }
     }
 }
 

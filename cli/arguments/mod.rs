@@ -57,8 +57,9 @@ pub enum Command {
     Run(RunArguments),
     /// Run, then show each expectation that differs and ask whether to rewrite it
     Review(RunArguments),
-    /// Test migrations with no test file: that they apply, revert, and end in the desired schema
-    Audit(RunArguments),
+    /// Test migrations with no test file: that they apply, are safe on rows, revert, and end in the
+    /// desired schema
+    Audit(AuditArguments),
     /// Break the schema in one way at a time, and show what no case notices
     Mutate(MutateArguments),
     /// Write planc.toml and a first test, from what the project holds
@@ -99,6 +100,21 @@ pub enum Command {
     Workflow(WorkflowArguments),
     /// ick's spelling: run the fixtures of rules
     TestRules(RuleArguments),
+}
+
+#[derive(Args)]
+pub struct AuditArguments {
+    #[command(flatten)]
+    pub run: RunArguments,
+    /// Try rows and downs only for the migrations that this commit lacks
+    #[arg(long, value_name = "GIT_REF", group = "migrations")]
+    pub base: Option<String>,
+    /// Try rows and downs only for the newest N migrations
+    #[arg(long, value_name = "N", group = "migrations")]
+    latest: Option<NonZeroUsize>,
+    /// Try every migration on rows, and not only the newest
+    #[arg(long, group = "migrations")]
+    all: bool,
 }
 
 #[derive(Args)]

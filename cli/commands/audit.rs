@@ -5,15 +5,17 @@ use std::io;
 use planc_frontend::driver;
 
 use crate::Exit;
-use crate::arguments::RunArguments;
+use crate::arguments::AuditArguments;
 use crate::running::{Behaviour, run_suite};
 
-pub fn audit(arguments: &RunArguments) -> io::Result<Exit> {
+pub fn audit(mut arguments: AuditArguments) -> io::Result<Exit> {
+    arguments.run.input.preset.migrations = arguments.choice();
     let behaviour = Behaviour {
         compile: driver::audit,
         compile_checks_sql: true,
         cases_are_generated: true,
+        base: arguments.base,
         ..Behaviour::default()
     };
-    run_suite(arguments, &behaviour)
+    run_suite(&arguments.run, &behaviour)
 }

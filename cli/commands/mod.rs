@@ -27,7 +27,7 @@ pub fn execute(command: Command) -> io::Result<Exit> {
         Command::Check { input, base } => check::check(&input, base.as_deref()),
         Command::Run(arguments) => run::run(&arguments),
         Command::Review(arguments) => review::review(arguments),
-        Command::Audit(arguments) => audit::audit(&arguments),
+        Command::Audit(arguments) => audit::audit(arguments),
         Command::Mutate(arguments) => mutate::mutate(arguments),
         Command::Init(input) => init::init(&input),
         Command::Completions { shell } => completions::completions(shell),

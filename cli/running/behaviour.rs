@@ -5,7 +5,7 @@ use planc_frontend::driver;
 use crate::compiling::Compile;
 use crate::golden;
 
-/// What a command, rather than a flag, decides about a run. The default is that of `planc run`.
+/// What a command and its own flags decide about a run. The default is that of `planc run`.
 pub struct Behaviour {
     /// Makes the suite.
     pub compile: Compile,
@@ -13,6 +13,8 @@ pub struct Behaviour {
     pub compile_checks_sql: bool,
     /// Whether planc makes up the cases, so that the report has no test file to list them under.
     pub cases_are_generated: bool,
+    /// The git ref whose migrations an audit leaves alone.
+    pub base: Option<String>,
     pub text_layout: TextLayout,
     /// How expectations are rewritten, if the run updates them.
     pub update_mode: golden::Mode,
@@ -33,6 +35,7 @@ impl Default for Behaviour {
             compile: driver::translate,
             compile_checks_sql: false,
             cases_are_generated: false,
+            base: None,
             text_layout: TextLayout::Summary,
             update_mode: golden::Mode::Update,
         }

@@ -17,7 +17,7 @@ use crate::compiling::{
 };
 use crate::report::{Live, Results};
 use crate::watch::Memory;
-use crate::{Exit, golden, report};
+use crate::{Exit, git, golden, report};
 
 /// A command makes one pass, or under `--watch` one for each change.
 pub struct Pass<'a> {
@@ -68,7 +68,10 @@ impl<'a> Pass<'a> {
     pub fn run(mut self) -> io::Result<Exit> {
         let arguments = self.arguments;
         let input = &arguments.input;
-        let options = arguments.options()?;
+        let mut options = arguments.options()?;
+        if let Some(base) = &self.behaviour.base {
+            options.migrations = git::migrations_since(base, &options)?;
+        }
         let allows_empty = options.selection.allows_empty;
         let compile = self.behaviour.compile;
         let mut compiled = compile_with_answers(arguments, options, self.interrupt, compile)?;

@@ -1,7 +1,7 @@
 //! Compares a project's migrations with those of a base revision. Others may have applied those
 //! already, so they must stay as they are, and new ones must come after them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use planc_ir::suite::Suite;
@@ -10,7 +10,7 @@ use planc_syntax::source::Span;
 
 use super::Compiled;
 use crate::context::host::Host;
-use crate::context::options::{Goal, Options};
+use crate::context::options::{Goal, MigrationChoice, Options};
 
 type Migrations = BTreeMap<MigrationId, Migration>;
 
@@ -67,6 +67,28 @@ pub fn compare_with_base(
         }
     }
     compiled.report(errors);
+}
+
+/// Chooses the current migrations that the base lacks. One that only shares its version with a
+/// migration that the base has gained since the fork is among them.
+pub fn new_since_base(
+    current: &Compiled<Suite>,
+    fork: &dyn Host,
+    tip: &dyn Host,
+    options: &Options,
+) -> MigrationChoice {
+    let at_fork = read_revision(fork, options, &current.output);
+    let at_tip = read_revision(tip, options, &current.output);
+    let mut known = BTreeSet::new();
+    for (id, migration) in migrations(current) {
+        let is_at_tip = at_tip
+            .get(&id)
+            .is_some_and(|theirs| theirs.text == migration.text);
+        if is_at_tip || at_fork.contains_key(&id) {
+            known.insert((id.directory, id.version));
+        }
+    }
+    MigrationChoice::Except(known)
 }
 
 impl Base<'_> {

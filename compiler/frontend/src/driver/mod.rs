@@ -17,7 +17,7 @@ mod pipeline;
 mod selection;
 mod stamp;
 
-pub use base::compare_with_base;
+pub use base::{compare_with_base, new_since_base};
 pub use compiled::{Compiled, with_findings};
 pub use pipeline::{audit, check, compile, evaluate, translate};
 pub use stamp::{PlanStamp, Stamp, fingerprint};
