@@ -46,6 +46,21 @@ impl<'a> Intents<'a> {
         tables_made_since(start, &self.before(directory, deployment).catalog)
     }
 
+    /// The tables that a directory's database has at any version.
+    pub fn all_tables(&mut self, directory: &Directory) -> BTreeSet<TableName> {
+        let checker = &mut self.0;
+        let empty = checker.state_after(directory.target, &Route::default());
+        let start = checker.states[empty].catalog.next_id();
+        let earlier = directory.versions.iter().map(|version| &version.before);
+        let mut tables = BTreeSet::new();
+        for route in earlier.chain([&directory.whole]) {
+            let route = directory.baseline.clone().then(route);
+            let state = checker.state_after(directory.target, &route);
+            tables.extend(tables_made_since(start, &checker.states[state].catalog));
+        }
+        tables
+    }
+
     fn before(&mut self, directory: &Directory, deployment: &Deployment) -> Database {
         let route = directory.baseline.clone().then(&deployment.before);
         let state = self.0.state_after(directory.target, &route);

@@ -23,6 +23,7 @@ use crate::context::session::Session;
 /// Puts the audit's cases in place of the suite's own.
 pub fn audit(session: &Session<'_>, choice: &MigrationChoice, suite: &mut Suite) {
     let mut trials = RowTrials::new(session, suite);
+    trials.warn_of_unknown_tables();
     let mut cases = Vec::new();
     for directory in &suite.directories {
         let mistake = confine_mistakes(session, suite, directory);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use planc_ir::suite::{Deployment, Directory, Route, RowTrial, Script, Suite};
 use planc_sql::text::Engine;
-use planc_syntax::diagnostic::is_allowed_in;
+use planc_syntax::diagnostic::{Code, Diagnostic, is_allowed_in};
 
 use crate::check::Intents;
 use crate::context::session::Session;
@@ -50,6 +50,28 @@ impl<'a> RowTrials<'a> {
             leaves_foreign_keys_open: is_sqlite
                 && !scripts.iter().any(|script| script.fixes_foreign_keys),
             name,
+        }
+    }
+
+    /// Warns of each `[[rows]]` that can have no effect. Several directories may share one.
+    pub fn warn_of_unknown_tables(&mut self) {
+        let mut assumptions = Vec::new();
+        let mut tables = BTreeSet::new();
+        for directory in &self.suite.directories {
+            if !directory.assumptions.is_empty() {
+                assumptions.extend(&directory.assumptions);
+                tables.extend(self.intents.all_tables(directory));
+            }
+        }
+        for assumption in assumptions {
+            if tables.iter().any(|table| assumption.is_about(table)) {
+                continue;
+            }
+            let written = &assumption.table;
+            let message = format!("planc sees no migration make a table `{}`", written.value);
+            let names = tables.iter().map(|table| table.name.as_str());
+            let warning = Diagnostic::warning(Code::UnknownTable, written.span, message);
+            self.session.report(warning.suggest(&written.value, names));
         }
     }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use planc_ir::suite::{Isolation, Preferences};
+use planc_ir::suite::{Assumption, Isolation, Preferences, RowTrial};
 use planc_stdlib::{Value, duration};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::text::MappedText;
@@ -21,8 +21,9 @@ use crate::context::session::Session;
 pub const FILE: &str = "planc.toml";
 
 const KEYS: &str = "version engine dev-url env migrations-dir dir-format tx-mode schema-file schema \
-    seed-dir provider-schema stack var setup allow allow-differences deny timeout jobs isolation \
-    fail-fast directory";
+    seed-dir provider-schema stack var setup allow allow-differences allow-hazards deny timeout \
+    jobs isolation fail-fast directory rows";
+const ROWS_KEYS: &str = "table where";
 const DIRECTORY_KEYS: &str = "path format engine setup skip";
 
 /// Gives the proper name of a migration tool, or `None` for `auto`. The tools are a layer above this.
@@ -183,6 +184,31 @@ impl<'a> Settings<'a> {
         database
             .allowed_differences
             .retain(|words| !words.trim().is_empty());
+
+        let hazards = self.one_or_many("allow-hazards").iter();
+        database.allowed_hazards = hazards
+            .filter_map(|node| self.parse_node(node, parse_allowed_hazard))
+            .collect();
+        let tables = self.file.list("rows").iter();
+        database.assumptions = tables.filter_map(|node| self.assumption(node)).collect();
+    }
+
+    fn assumption(&self, node: &'a Node) -> Option<Assumption> {
+        let rows = self.file.enter(node, "`[[rows]]`")?.check(ROWS_KEYS);
+        rows.require("table");
+        rows.require("where");
+        let table = rows.string("table");
+        let condition = rows.string("where")?;
+        if condition.value.trim().is_empty() {
+            let message = "`where` needs a condition, such as `email IS NOT NULL`";
+            let error = Diagnostic::error(Code::InvalidValue, condition.span, message);
+            rows.session.report(error);
+            return None;
+        }
+        Some(Assumption {
+            table: table?,
+            condition,
+        })
     }
 
     fn fill_options(&self, options: &mut Options) {
@@ -300,6 +326,27 @@ impl<'a> Settings<'a> {
             Diagnostic::error(Code::InvalidValue, text.span(), reason.to_string())
         });
         self.file.session.accept(result)
+    }
+}
+
+/// An entry of `allow-hazards`, with the blanks that a report gives it.
+fn parse_allowed_hazard(entry: &str) -> Result<String, String> {
+    let (case, name) = match entry.rsplit_once(':') {
+        Some((case, name)) => (Some(case.trim()), name.trim()),
+        None => (None, entry.trim()),
+    };
+    if !RowTrial::ALLOWABLE.contains(&name) {
+        let names = RowTrial::ALLOWABLE.join(", ");
+        return Err(format!("`{name}` is no hazard; expected one of {names}"));
+    }
+    let Some(case) = case else {
+        return Ok(name.to_owned());
+    };
+    match case.strip_prefix("rows/") {
+        Some(version) if !version.is_empty() => Ok(format!("{case}: {name}")),
+        _ => Err(format!(
+            "expected `rows/<version>: {name}`, or `{name}` alone"
+        )),
     }
 }
 

@@ -39,7 +39,7 @@ pub enum Hazard {
 #[derive(Clone, Debug, Hash, Serialize)]
 pub struct Assumption {
     /// With or without its schema.
-    pub table: String,
+    pub table: Spanned<String>,
     pub condition: Spanned<String>,
 }
 
@@ -71,6 +71,7 @@ impl Hazard {
 impl Assumption {
     pub fn is_about(&self, table: &TableName) -> bool {
         let full = format!("{}.{}", table.schema, table.name);
-        self.table.eq_ignore_ascii_case(&table.name) || self.table.eq_ignore_ascii_case(&full)
+        let written = &self.table.value;
+        written.eq_ignore_ascii_case(&table.name) || written.eq_ignore_ascii_case(&full)
     }
 }
