@@ -34,12 +34,21 @@ struct Run<'a> {
     updated: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     migrations_without_down: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tables: Option<Tables>,
     reruns: usize,
     reruns_changed: usize,
     server: Option<String>,
     directories: Vec<directories::Entry>,
     cases: Vec<Case<'a>>,
     diagnostics: Vec<Diagnostic<'a>>,
+}
+
+/// How many tables an audit has made up rows for, summed over its cases.
+#[derive(Serialize)]
+struct Tables {
+    filled: usize,
+    unfilled: usize,
 }
 
 #[derive(Serialize)]
@@ -53,6 +62,10 @@ struct Case<'a> {
     reason: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     tolerated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hazard: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    witness: Option<String>,
     file: &'a str,
     line: usize,
     duration_ms: u128,
@@ -170,6 +183,10 @@ pub fn run(results: &Results<'_>, out: &mut dyn Write) -> io::Result<()> {
         canceled: results.count(Status::Canceled),
         updated,
         migrations_without_down: results.migrations_without_down(),
+        tables: results.filling().map(|filling| Tables {
+            filled: filling.filled,
+            unfilled: filling.unfilled,
+        }),
         reruns: reruns.total,
         reruns_changed: reruns.changed,
         server,
@@ -224,6 +241,7 @@ fn case<'a>(results: &'a Results<'_>, result: CaseResult<'a>) -> Case<'a> {
         });
     }
     let duration = result.outcome.map(|outcome| outcome.duration);
+    let witness = result.witness();
     Case {
         name: redact(&result.case.name),
         status: result.status.name(),
@@ -231,6 +249,8 @@ fn case<'a>(results: &'a Results<'_>, result: CaseResult<'a>) -> Case<'a> {
         skipped: result.status == Status::Skipped,
         reason: results.skip_reason(result).map(redact),
         tolerated: result.is_tolerated(),
+        hazard: witness.map(|witness| witness.hazard.name()),
+        witness: witness.map(|witness| redact(&witness.rows)),
         file: location.file,
         line: location.line,
         duration_ms: duration.unwrap_or_default().as_millis(),

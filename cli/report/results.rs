@@ -6,7 +6,7 @@ use std::time::Instant;
 use planc_frontend::context::options::Kind;
 use planc_ir::plan::CaseId;
 use planc_ir::suite::{Case, StepKind, StepSummary, Suite};
-use planc_runtime::{Cause, Event, Failure, Outcome, Status, StepOutcome};
+use planc_runtime::{Cause, Event, Failure, Filling, Outcome, Status, StepOutcome, Witness};
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::{Sources, Span};
 
@@ -58,6 +58,11 @@ impl<'a> CaseResult<'a> {
     /// Why the case could not be given its database, if it could not.
     pub fn setup_failure(&self) -> Option<&'a Failure> {
         self.outcome?.setup_failure.as_ref()
+    }
+
+    /// The proof that the case's migration does harm, if it has found one.
+    pub fn witness(&self) -> Option<&'a Witness> {
+        self.outcome?.failures().next()?.witness.as_ref()
     }
 
     /// The outcomes of the steps that ran.
@@ -189,6 +194,19 @@ impl<'a> Results<'a> {
             return None;
         }
         Some(self.suite.migrations_without_down())
+    }
+
+    /// The tables that an audit needed rows in, summed over its cases. `None` if this is no audit.
+    pub fn filling(&self) -> Option<Filling> {
+        if !self.cases_are_generated {
+            return None;
+        }
+        let mut total = Filling::default();
+        for filling in self.outcomes().filter_map(|outcome| outcome.filling) {
+            total.filled += filling.filled;
+            total.unfilled += filling.unfilled;
+        }
+        Some(total)
     }
 
     /// Every case, in source order.

@@ -1,6 +1,6 @@
 //! The line that sums up a run, such as "3 passed, 1 failed in 12ms".
 
-use planc_runtime::Status;
+use planc_runtime::{Filling, Status};
 
 use super::Results;
 use super::results::{CaseResult, Reruns};
@@ -31,6 +31,12 @@ pub fn summary(results: &Results<'_>) -> String {
         line += &format!("; {total} run again on a fresh copy, {changed} with another verdict");
     } else if total > 0 {
         line += &format!("; {total} confirmed on a fresh copy");
+    }
+    let Filling { filled, unfilled } = results.filling().unwrap_or_default();
+    if unfilled > 0 {
+        line += &format!("; {filled} of {} filled", count(filled + unfilled, "table"));
+    } else if filled > 0 {
+        line += &format!("; {} filled", count(filled, "table"));
     }
     if let Some(amount @ 1..) = results.migrations_without_down() {
         line += &format!("; {} with no down", count(amount, "migration"));
