@@ -12,6 +12,7 @@ mod rewrite;
 mod running;
 mod tracked;
 mod watch;
+mod witnesses;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

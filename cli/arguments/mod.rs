@@ -115,6 +115,9 @@ pub struct AuditArguments {
     /// Try every migration on rows, and not only the newest
     #[arg(long, group = "migrations")]
     all: bool,
+    /// Save each hazard that is found as a test that fails until the migration is mended
+    #[arg(long)]
+    pub write: bool,
 }
 
 #[derive(Args)]

@@ -15,6 +15,7 @@ pub fn audit(mut arguments: AuditArguments) -> io::Result<Exit> {
         compile_checks_sql: true,
         cases_are_generated: true,
         base: arguments.base,
+        saves_witnesses: arguments.write,
         ..Behaviour::default()
     };
     run_suite(&arguments.run, &behaviour)

@@ -15,6 +15,8 @@ pub struct Behaviour {
     pub cases_are_generated: bool,
     /// The git ref whose migrations an audit leaves alone.
     pub base: Option<String>,
+    /// Whether each hazard that an audit finds is saved as a test.
+    pub saves_witnesses: bool,
     pub text_layout: TextLayout,
     /// How expectations are rewritten, if the run updates them.
     pub update_mode: golden::Mode,
@@ -36,6 +38,7 @@ impl Default for Behaviour {
             compile_checks_sql: false,
             cases_are_generated: false,
             base: None,
+            saves_witnesses: false,
             text_layout: TextLayout::Summary,
             update_mode: golden::Mode::Update,
         }

@@ -17,7 +17,7 @@ use crate::compiling::{
 };
 use crate::report::{Live, Results};
 use crate::watch::Memory;
-use crate::{Exit, git, golden, report};
+use crate::{Exit, git, golden, report, witnesses};
 
 /// A command makes one pass, or under `--watch` one for each change.
 pub struct Pass<'a> {
@@ -224,6 +224,9 @@ impl<'a> Pass<'a> {
             memory.learn(&results);
         }
         self.deliver_reports(&results)?;
+        if self.behaviour.saves_witnesses && !results.is_interrupted {
+            witnesses::save(&results, &self.arguments.options()?)?;
+        }
         Ok(exit_status(&results))
     }
 

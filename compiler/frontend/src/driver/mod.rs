@@ -16,6 +16,7 @@ mod outer_setup;
 mod pipeline;
 mod selection;
 mod stamp;
+pub mod witness_test;
 
 pub use base::{compare_with_base, new_since_base};
 pub use compiled::{Compiled, with_findings};

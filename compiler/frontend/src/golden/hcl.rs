@@ -23,22 +23,39 @@ pub fn replace_text(sources: &Sources, new: &Spanned<String>) -> Result<Edit, Re
     let text = &new.value;
     let span = trim_end(sources, new.span);
 
-    // The ways to write the text, best first.
-    let mut candidates = Vec::new();
+    let mut best = None;
     if suits_heredoc(text)
         && let Some(newline) = line_ending_after(sources, span)
     {
-        candidates.push(heredoc(sources, span, text, newline));
+        let first_line = sources.line(span);
+        let indent = &first_line[..first_line.len() - first_line.trim_start().len()];
+        let marker = heredoc_marker(sources.text(span), text);
+        best = Some(heredoc(text, indent, &marker, newline));
     }
+    Ok(Spanned::new(exact_literal(text, best)?, span))
+}
+
+/// A literal of `text` for an attribute of a new file, on a line that starts with `indent`.
+pub fn new_literal(text: &str, indent: &str) -> Result<String, Refusal> {
+    let mut best = None;
+    if suits_heredoc(text) {
+        best = Some(heredoc(text, indent, &heredoc_marker("<<-SQL", text), "\n"));
+    }
+    exact_literal(text, best)
+}
+
+/// The first way to write `text` that reads back as it: the heredoc, or else a quoted string.
+fn exact_literal(text: &str, heredoc: Option<String>) -> Result<String, Refusal> {
+    let mut candidates = Vec::new();
+    candidates.extend(heredoc);
     candidates.push(string_literal(text));
     // An escape may keep `$$` from being read as one `$`.
     candidates.push(quoted(text).replace('$', "\\u0024").replace('%', "\\u0025"));
 
-    let literal = candidates
+    candidates
         .into_iter()
         .find(|literal| reads_back_as_text(literal, text))
-        .ok_or(UNWRITABLE)?;
-    Ok(Spanned::new(literal, span))
+        .ok_or(UNWRITABLE)
 }
 
 /// The edits that give new values to some parts of the tuple or object at `parts.span`.
@@ -139,12 +156,8 @@ fn line_ending_after(sources: &Sources, span: Span) -> Option<&'static str> {
     }
 }
 
-/// A heredoc of `text` to stand at `span`, indented one level deeper than its line.
-fn heredoc(sources: &Sources, span: Span, text: &str, newline: &str) -> String {
-    let first_line = sources.line(span);
-    let indent = &first_line[..first_line.len() - first_line.trim_start().len()];
-    let marker = heredoc_marker(sources.text(span), text);
-
+/// A heredoc of `text`, indented one level deeper than the line that it starts on.
+fn heredoc(text: &str, indent: &str, marker: &str, newline: &str) -> String {
     let mut heredoc = format!("<<-{marker}{newline}");
     for line in escape_templates(text).split('\n') {
         if !line.is_empty() {
@@ -153,7 +166,7 @@ fn heredoc(sources: &Sources, span: Span, text: &str, newline: &str) -> String {
         heredoc.push_str(newline);
     }
     heredoc.push_str(indent);
-    heredoc.push_str(&marker);
+    heredoc.push_str(marker);
     heredoc
 }
 

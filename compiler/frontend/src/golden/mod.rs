@@ -8,6 +8,8 @@ use planc_ir::golden::Golden;
 use planc_stdlib::secret::redact;
 use planc_syntax::source::{Sources, Spanned};
 
+pub(crate) use hcl::new_literal;
+
 /// New text, with the span of the text that it replaces.
 type Edit = Spanned<String>;
 
@@ -33,7 +35,7 @@ pub fn edits(golden: &Golden, sources: &Sources) -> Result<Vec<Edit>, Refusal> {
     Ok(edits)
 }
 
-fn holds_secret(text: &str) -> bool {
+pub(crate) fn holds_secret(text: &str) -> bool {
     redact(text) != text
 }
 

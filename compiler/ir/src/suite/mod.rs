@@ -21,6 +21,7 @@ mod tracked;
 
 use std::collections::BTreeSet;
 use std::ops::Index;
+use std::path::PathBuf;
 
 use planc_sql::text::Statement;
 use planc_syntax::source::Span;
@@ -75,6 +76,9 @@ pub struct Suite {
 pub struct Directory {
     /// The directory's name, as reports show it.
     pub name: String,
+    /// The folder of the project that it was read for.
+    #[serde(skip)]
+    pub project: PathBuf,
     pub format: &'static str,
     /// Why it is taken for that tool's, in words that follow "by".
     pub reason: String,

@@ -309,6 +309,7 @@ impl<'a> Workspace<'a> {
         }
         let directory = Directory {
             name: self.session.display(path),
+            project: self.project.folder.clone(),
             format: history.format.name(),
             reason,
             version_table: history.version_table.clone(),
