@@ -1,6 +1,7 @@
 //! The `planc` binary: reads the arguments, executes the command, and exits with its status.
 
 mod arguments;
+mod catching_cases;
 mod commands;
 mod compiling;
 mod disk;

@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use planc_frontend::context::host::Host;
 use planc_frontend::context::options::Options;
 use planc_frontend::driver::witness_test::{self, Draft, Finding};
-use planc_runtime::Failure;
 
 use crate::disk::Disk;
 use crate::report::{self, Results};
@@ -23,7 +22,7 @@ pub fn save(results: &Results<'_>, options: &Options) -> io::Result<()> {
                 hazard: witness.hazard,
                 rows: &witness.rows,
                 proof: witness.proof.as_deref(),
-                foreign_keys: needed_foreign_keys(blame.failure),
+                foreign_keys: witness.foreign_keys,
             };
             match witness_test::draft(&disk, options, results.suite, &finding) {
                 Ok(draft) => write(&disk, &draft)?,
@@ -32,14 +31,6 @@ pub fn save(results: &Results<'_>, options: &Options) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Whether SQLite's foreign keys must be on or off for a failure to show, if that matters.
-fn needed_foreign_keys(failure: &Failure) -> Option<bool> {
-    let mut notes = failure.notes.iter();
-    let (_, text) = notes.find(|(label, _)| *label == "foreign keys")?;
-    let condition = text.strip_prefix("only ")?;
-    Some(condition.ends_with(" on"))
 }
 
 fn write(disk: &Disk, draft: &Draft) -> io::Result<()> {
@@ -70,6 +61,6 @@ fn write(disk: &Disk, draft: &Draft) -> io::Result<()> {
 }
 
 /// Standard output may hold a report for a program.
-fn say(line: &str) -> io::Result<()> {
+pub fn say(line: &str) -> io::Result<()> {
     writeln!(io::stderr(), "{}", report::inline(line))
 }

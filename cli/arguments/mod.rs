@@ -133,6 +133,9 @@ pub struct MutateArguments {
     /// Run every case on every mutant. This is the reference
     #[arg(long)]
     pub exhaustive: bool,
+    /// Write a case that catches each missed mutant
+    #[arg(long)]
+    pub write: bool,
 }
 
 #[derive(Args)]

@@ -17,7 +17,7 @@ use crate::compiling::{compile_with_answers, refuse};
 use crate::mutate::{Fate, Judged, score};
 use crate::report::{Live, Results};
 use crate::running::{Runner, on_ctrl_c};
-use crate::{Exit, report};
+use crate::{Exit, catching_cases, report};
 
 const FORMATS: [Format; 3] = [Format::Text, Format::Json, Format::Html];
 
@@ -68,10 +68,14 @@ pub fn mutate(mut arguments: MutateArguments) -> io::Result<Exit> {
     if mutants.is_empty() {
         return Err(nothing_to_mutate(&arguments));
     }
-    let judged = judge_mutants(&runner, &lower(suite, isolation), mutants)?;
+    let plan = lower(suite, isolation);
+    let judged = judge_mutants(&runner, &plan, mutants)?;
     report::deliver(input, |format, out| {
         report::mutants::write(format, &judged, &sources, input.verbose, out)
     })?;
+    if arguments.write {
+        catching_cases::write(&runner, plan, &judged, &sources)?;
+    }
     if score(&judged) < arguments.min_score {
         Ok(Exit::Failure)
     } else {

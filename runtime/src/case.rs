@@ -219,6 +219,7 @@ impl Runner<'_> {
             schema: self.captured_schema,
             warnings: self.warnings,
             filling: self.remarks.filling,
+            telling_steps: self.remarks.telling_steps,
             skip_reason: self.remarks.skip_reason,
             ..Outcome::default()
         }
@@ -301,6 +302,17 @@ impl Runner<'_> {
                     stop,
                 };
                 trial::run(self.database, &setting, &mut self.remarks)
+            }
+            Action::TellApart(contrast) => {
+                let setting = trial::contrast::Setting {
+                    suite: self.suite,
+                    contrast,
+                    engine,
+                    span: step.span,
+                    stop,
+                };
+                self.remarks.telling_steps = trial::contrast::find_steps(self.database, &setting)?;
+                Ok(String::new())
             }
             Action::Fail(reason) => Err(Failure::new(&reason.value).at(reason.span)),
         }

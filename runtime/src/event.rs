@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use planc_ir::golden::Golden;
 use planc_ir::plan::CaseId;
-use planc_ir::suite::{Hazard, ScriptId};
+use planc_ir::suite::{Hazard, ScriptId, TellingStep};
 use planc_sql::introspect::Inventory;
 use planc_sql::text::Statement;
 use planc_stdlib::visible::Mismatch;
@@ -57,6 +57,8 @@ pub struct Outcome {
     pub status_when_reusing: Option<Status>,
     /// What came of making up rows, if the case does that.
     pub filling: Option<Filling>,
+    /// The steps that the case has found to tell a mutant from its schema.
+    pub telling_steps: Vec<TellingStep>,
 }
 
 /// How many of the tables that a migration needs rows in have got some.
@@ -75,6 +77,8 @@ pub struct Witness {
     /// SQL for after the migration, which fails or gives false until that is mended. There is none if
     /// the migration itself fails.
     pub proof: Option<String>,
+    /// Whether SQLite's foreign keys must be on or off for the harm to show, if that matters.
+    pub foreign_keys: Option<bool>,
 }
 
 #[derive(Debug)]

@@ -24,8 +24,12 @@ const FIXES: &[(&str, &str)] = &[
     ),
     ("unique", "merge or change the duplicates first"),
     (
+        "foreign key constraint failed",
+        "turn foreign keys off before the transaction, or first mend the rows that have no parent",
+    ),
+    (
         "foreign key",
-        "first mend the rows that have no parent; if a table is rebuilt, turn foreign keys off before the transaction",
+        "first mend or delete the rows that have no parent",
     ),
     (
         "check constraint",
@@ -57,12 +61,22 @@ impl Trial<'_> {
         finding: Finding,
         foreign_keys: Option<bool>,
     ) -> Result<Failure, Failure> {
+        let rows = finding.witness.join("\n");
+        let mut witness = Witness {
+            hazard: finding.hazard,
+            rows: rows.clone(),
+            proof: finding.proof.clone(),
+            foreign_keys: None,
+        };
+        // A migration that fails whatever the rows has no more to explain, and nothing to allow.
+        if rows.is_empty() && finding.hazard == Hazard::FailsOnRows {
+            return Ok(finding.failure.witnessed_by(witness));
+        }
         let hazard = finding.hazard.name();
         let mut failure = finding
             .failure
             .clone()
             .with_message(format!("{hazard}: {}", finding.failure.message));
-        let rows = finding.witness.join("\n");
         failure = match rows.as_str() {
             "" => failure.note("rows", "none but those that the earlier migrations add"),
             _ => failure.note("rows", &rows),
@@ -70,6 +84,9 @@ impl Trial<'_> {
         if let Some(are_on) = foreign_keys {
             let ids: Vec<RowId> = finding.rows.iter().copied().collect();
             let is_either = !are_on && self.reproduce(&ids, &finding, Some(true))?.is_some();
+            if !is_either {
+                witness.foreign_keys = foreign_keys;
+            }
             failure = failure.note(
                 "foreign keys",
                 match (is_either, are_on) {
@@ -91,13 +108,7 @@ impl Trial<'_> {
             "`-- planc:allow {hazard}` in the migration, or in planc.toml:\nallow-hazards = [{:?}]",
             format!("{}: {hazard}", self.setting.trial.name)
         );
-        Ok(failure
-            .note("if intended", allowance)
-            .witnessed_by(Witness {
-                hazard: finding.hazard,
-                rows,
-                proof: finding.proof,
-            }))
+        Ok(failure.note("if intended", allowance).witnessed_by(witness))
     }
 
     /// A query that finds rows like the witness's. It has been seen to find those.
@@ -141,7 +152,7 @@ impl Trial<'_> {
             Harm::RowsDeleted { count, of } => (
                 None,
                 format!("`{name}` loses {count} of {of} rows"),
-                "narrow what is deleted, or keep a copy; a dropped table takes with it the rows that cascade from it",
+                "delete fewer rows, or keep a copy; a drop or a delete may cascade from a parent",
                 format!("SELECT count(*) >= {of} FROM {current};"),
             ),
             Harm::ColumnDropped { column, value } => (

@@ -10,12 +10,14 @@
 //! | `attempt`, `probes` | One deployment on some of the rows, and what it has left. |
 //! | `shrink` | The search for the fewest rows that do harm. |
 //! | `locks` | What each statement does to the tables that other sessions use. |
+//! | `contrast` | The same rows, to tell a schema from its mutant. |
 //! | `advice` | The words of a finding. |
 
 mod advice;
 mod attempt;
 mod checks;
 mod client;
+pub mod contrast;
 mod filler;
 mod locks;
 mod probes;
@@ -27,7 +29,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use planc_ir::plan::Connectivity;
-use planc_ir::suite::{RowTrial, Suite};
+use planc_ir::suite::{RowTrial, Suite, TellingStep};
 use planc_sql::rows::{Schema, Table};
 use planc_sql::text::Engine;
 use planc_syntax::diagnostic::{Code, Diagnostic};
@@ -58,6 +60,7 @@ pub struct Remarks {
     pub warnings: Vec<Diagnostic>,
     /// Why it has proved nothing, if it has not.
     pub skip_reason: Option<String>,
+    pub telling_steps: Vec<TellingStep>,
 }
 
 /// A trial whose rows have been made.

@@ -45,37 +45,16 @@ impl Trial<'_> {
         Ok((admitted, last))
     }
 
-    /// The same finding on fewer of the `rows`. Each round finds, by bisection, the first row with
-    /// which those before it do the harm, and goes on among those.
+    /// The same finding on as few of the `rows` as can be found.
     pub fn shrink(
         &self,
         rows: &[RowId],
-        mut finding: Finding,
+        finding: Finding,
         foreign_keys: Option<bool>,
     ) -> Result<Finding, Failure> {
-        let mut culprits = Vec::new();
-        let mut candidates = rows;
-        while !candidates.is_empty() && culprits.len() < MAX_CULPRITS {
-            if let Some(smaller) = self.reproduce(&culprits, &finding, foreign_keys)? {
-                return Ok(smaller);
-            }
-            let mut harmless = 0;
-            let mut harmful = candidates.len();
-            while harmful - harmless > 1 {
-                let middle = harmless.midpoint(harmful);
-                let chosen = [&culprits, &candidates[..middle]].concat();
-                match self.reproduce(&chosen, &finding, foreign_keys)? {
-                    Some(smaller) => {
-                        finding = smaller;
-                        harmful = middle;
-                    }
-                    None => harmless = middle,
-                }
-            }
-            culprits.push(candidates[harmless]);
-            candidates = &candidates[..harmless];
-        }
-        Ok(finding)
+        fewest_rows(rows, finding, |rows, known| {
+            self.reproduce(rows, known, foreign_keys)
+        })
     }
 
     /// The finding that these rows give, if it is of the same fault.
@@ -102,4 +81,38 @@ impl Trial<'_> {
     fn with_ancestors(&self, rows: &[RowId]) -> BTreeSet<RowId> {
         with_ancestors(&self.filled.rows, rows.iter().copied())
     }
+}
+
+/// What `reproduce` gives for as few of the `rows` as can be found. All of them give `found`.
+///
+/// Each round finds, by bisection, the first row with which those before it are enough, and goes on
+/// among those.
+pub fn fewest_rows<T>(
+    rows: &[RowId],
+    mut found: T,
+    reproduce: impl Fn(&[RowId], &T) -> Result<Option<T>, Failure>,
+) -> Result<T, Failure> {
+    let mut culprits = Vec::new();
+    let mut candidates = rows;
+    while !candidates.is_empty() && culprits.len() < MAX_CULPRITS {
+        if let Some(smaller) = reproduce(&culprits, &found)? {
+            return Ok(smaller);
+        }
+        let mut too_few = 0;
+        let mut enough = candidates.len();
+        while enough - too_few > 1 {
+            let middle = too_few.midpoint(enough);
+            let chosen = [&culprits, &candidates[..middle]].concat();
+            match reproduce(&chosen, &found)? {
+                Some(smaller) => {
+                    found = smaller;
+                    enough = middle;
+                }
+                None => too_few = middle,
+            }
+        }
+        culprits.push(candidates[too_few]);
+        candidates = &candidates[..too_few];
+    }
+    Ok(found)
 }

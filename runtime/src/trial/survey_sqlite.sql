@@ -1,11 +1,12 @@
--- The user's tables and views, as the JSON of a `planc_sql::rows::Schema`.
+-- The user's tables and views, as the JSON of a `planc_sql::rows::Schema`. What a subquery gives is
+-- only text, until `json` has read it again.
 
 SELECT json_object(
-  'views', (
+  'views', json((
     SELECT json_group_array('"' || replace(name, '"', '""') || '"')
     FROM sqlite_schema WHERE type = 'view'
-  ),
-  'tables', (
+  )),
+  'tables', json((
     SELECT json_group_array(json_object(
       'schema', 'main',
       'name', lower(t.name),
@@ -14,7 +15,7 @@ SELECT json_object(
         EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND lower(tbl_name) = lower(t.name)),
         'true', 'false'
       )),
-      'columns', (
+      'columns', json((
         SELECT json_group_array(json_object(
           'name', lower(c.name),
           'ty', c.type,
@@ -28,8 +29,8 @@ SELECT json_object(
           'is_generated', json(iif(c.hidden > 0, 'true', 'false'))
         ))
         FROM pragma_table_xinfo(t.name) c
-      ),
-      'foreign_keys', (
+      )),
+      'foreign_keys', json((
         SELECT json_group_array(json(key)) FROM (
           SELECT json_object(
             'parent', json_object('schema', 'main', 'name', lower(k."table")),
@@ -42,8 +43,8 @@ SELECT json_object(
           GROUP BY k.id
           ORDER BY count(*) DESC, k.id DESC
         )
-      ),
-      'unique_keys', (
+      )),
+      'unique_keys', json((
         SELECT json_group_array(json(key)) FROM (
           SELECT json_object(
             'is_primary', json('true'),
@@ -55,17 +56,17 @@ SELECT json_object(
           SELECT json_object(
             'is_primary', json('false'),
             'is_partial', json(iif(i.partial, 'true', 'false')),
-            'columns', (
+            'columns', json((
               SELECT json_group_array(lower(name)) FROM pragma_index_info(i.name)
               WHERE name IS NOT NULL
-            )
+            ))
           )
           FROM pragma_index_list(t.name) i WHERE i."unique" AND i.origin <> 'pk'
         )
-      )
+      ))
     ))
     FROM sqlite_schema t
     WHERE t.name NOT LIKE 'sqlite\_%' ESCAPE '\'
       AND t.name IN (SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table')
-  )
+  ))
 )

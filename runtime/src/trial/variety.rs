@@ -28,7 +28,8 @@ impl Filler<'_> {
         let own = (0..table.columns.len()).filter(|at| is_free(&table.columns[*at]));
         let (named, others): (Vec<usize>, Vec<usize>) = own.partition(is_named);
 
-        let mut originals = Vec::from_iter(self.try_add(index, &Wish::of(Base::Sparse))?);
+        let mut originals = Vec::new();
+        originals.extend(self.try_add(index, &Wish::of(Base::Sparse))?);
         for &at in &named {
             if !table.columns[at].is_required {
                 let mut wish = Wish::of(Base::Sparse);
@@ -42,7 +43,12 @@ impl Filler<'_> {
             for &at in &named {
                 originals.extend(self.vary_column(index, at, mentions)?);
             }
-            self.vary_together(index, &others, mentions)?;
+            // A key may be taken, and must not keep the other values out.
+            let (keys, rest): (Vec<usize>, Vec<usize>) = others
+                .iter()
+                .partition(|at| table.is_in_unique_key(&table.columns[**at]));
+            self.vary_together(index, &rest, mentions)?;
+            self.vary_together(index, &keys, mentions)?;
         }
         for original in originals {
             self.add_twins(index, original, &named)?;

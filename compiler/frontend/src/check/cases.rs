@@ -46,7 +46,10 @@ impl<'a> Checker<'a> {
                     walk.doubt(&Doubt::opaque())
                 }
                 Action::TryOnRows(trial) => self.check_apply(&mut walk, step, &trial.ups),
-                Action::Log(_) | Action::CaptureSchema(_) | Action::Compare { .. } => {}
+                Action::Log(_)
+                | Action::TellApart(_)
+                | Action::CaptureSchema(_)
+                | Action::Compare { .. } => {}
             }
             self.warn_if_empty(step, case);
         }

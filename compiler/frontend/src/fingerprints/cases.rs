@@ -123,6 +123,7 @@ impl Walk {
             | Action::Log(_)
             | Action::CaptureSchema(_)
             | Action::TryOnRows(_)
+            | Action::TellApart(_)
             | Action::Compare { .. } => {}
         }
     }

@@ -166,6 +166,9 @@ impl Trials<'_> {
                 gap,
                 outline: format!("test \"schema\" \"…\" {{\n{steps}}}"),
                 span,
+                target: self.start.target,
+                schema: self.start.setup.clone(),
+                neighbour: self.span,
                 script,
                 group,
             });

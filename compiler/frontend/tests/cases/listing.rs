@@ -231,6 +231,9 @@ fn action(suite: &Suite, action: &Action) -> String {
                 tables.join(", ")
             )
         }
+        Action::TellApart(contrast) => {
+            format!("tell apart from {}", route(suite, &contrast.mutation))
+        }
         Action::CaptureSchema(depth) => format!("capture the schema ({depth:?})"),
         Action::Compare {
             reference: None,

@@ -215,7 +215,7 @@ impl<'a> Digests<'a> {
             } => digest((self.route(route)?, allowed, version_table)),
             Action::TryOnRows(trial) => self.row_trial(trial)?,
             Action::Fail(reason) => digest(reason),
-            Action::Run { .. } => return None,
+            Action::Run { .. } | Action::TellApart(_) => return None,
         })
     }
 

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use super::procedure::{Identity, Invocation, Operation, OperationKind};
 use super::{
-    ErrorMatcher, Expectation, Output, Route, RowTrial, ScriptExpectation, Step, StepKind,
-    TargetId, TrackedApply,
+    Contrast, ErrorMatcher, Expectation, Output, Route, RowTrial, ScriptExpectation, Step,
+    StepKind, TargetId, TrackedApply,
 };
 
 /// Steps that run in autocommit, on a new connection to a fresh database.
@@ -80,6 +80,8 @@ pub enum Action {
     },
     /// Deploys a migration on copies of the database, with rows that are made up.
     TryOnRows(Box<RowTrial>),
+    /// Looks for steps that pass on the database and fail on a mutant of it.
+    TellApart(Contrast),
     /// Stands for a step that the compiler knows cannot succeed.
     Fail(Spanned<String>),
 }

@@ -3,6 +3,7 @@
 
 mod address;
 mod case;
+mod contrast;
 mod database;
 mod expectation;
 pub mod fixture;
@@ -29,6 +30,7 @@ use serde::Serialize;
 
 pub use address::*;
 pub use case::{Case, Subject};
+pub use contrast::{Contrast, TellingStep};
 pub use database::{Action, DatabaseStep, DatabaseTest};
 pub use expectation::{ErrorMatcher, Expectation, Output, ScriptExpectation};
 pub use group::*;

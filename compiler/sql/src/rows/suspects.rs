@@ -114,8 +114,8 @@ impl<'s> Writer<'s> {
                 };
                 let parent = self.text(&key.table.range());
                 Some(format!(
-                    "SELECT * FROM {} c WHERE ({own}) IS NOT NULL \
-                     AND NOT EXISTS (SELECT 1 FROM {parent} p WHERE ({referenced}) = ({own}));",
+                    "SELECT * FROM {} c WHERE {own} IS NOT NULL \
+                     AND NOT EXISTS (SELECT 1 FROM {parent} p WHERE {referenced} = {own});",
                     self.table
                 ))
             }
@@ -127,7 +127,12 @@ impl<'s> Writer<'s> {
         let names = columns
             .iter()
             .map(|column| format!("{alias}.{}", self.text(&column.range)));
-        names.collect::<Vec<_>>().join(", ")
+        let list = names.collect::<Vec<_>>().join(", ");
+        if columns.len() == 1 {
+            list
+        } else {
+            format!("({list})")
+        }
     }
 
     fn of_key(&self, key: &Key) -> String {

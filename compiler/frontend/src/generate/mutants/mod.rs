@@ -4,7 +4,7 @@ mod mutation;
 mod operators;
 mod probe;
 
-use planc_ir::suite::{GroupId, ScriptId};
+use planc_ir::suite::{GroupId, Route, ScriptId, TargetId};
 use planc_sql::text::{Engine, tokens};
 use planc_syntax::source::Span;
 
@@ -25,6 +25,11 @@ pub struct Mutant {
     pub outline: String,
     /// Where the schema writes the object.
     pub span: Span,
+    pub target: TargetId,
+    /// The scripts that make the unchanged schema.
+    pub schema: Route,
+    /// Where a case of that schema is.
+    pub neighbour: Span,
     /// The script that makes the change.
     pub script: ScriptId,
     /// The cases that run on the changed schema.
