@@ -151,7 +151,10 @@ impl Trial<'_> {
             ),
             Harm::RowsDeleted { count, of } => (
                 None,
-                format!("`{name}` loses {count} of {of} rows"),
+                match of {
+                    1 => format!("`{name}` loses its row"),
+                    _ => format!("`{name}` loses {count} of its {of} rows"),
+                },
                 "delete fewer rows, or keep a copy; a drop or a delete may cascade from a parent",
                 format!("SELECT count(*) >= {of} FROM {current};"),
             ),

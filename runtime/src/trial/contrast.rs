@@ -12,8 +12,8 @@ use planc_sql::text::Engine;
 use planc_syntax::source::Span;
 
 use super::client::{Client, Reply};
-use super::filler::{FIRST_SERIAL, Filled, Filler};
-use super::rows::{Insertion, RowId, Stored, with_ancestors};
+use super::filler::{Base, FIRST_SERIAL, Filled, Filler, Wish};
+use super::rows::{Insertion, RowId, Stored, Value, with_ancestors};
 use super::shrink::fewest_rows;
 use crate::engine::{Database, User};
 use crate::event::Failure;
@@ -157,6 +157,12 @@ impl Pair<'_> {
                     ..TableIntent::default()
                 };
                 filler.fill(index, Some(&intent), mentions)?;
+            }
+            // The filler never tries NULL in a primary key, though SQLite may take it.
+            if self.is_mutated(table) {
+                for at in table.primary_key() {
+                    filler.try_add(index, &Wish::of(Base::Sparse).with(at, Value::Null))?;
+                }
             }
         }
         let filled = filler.finish()?;

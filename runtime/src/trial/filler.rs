@@ -47,6 +47,7 @@ pub enum Setback {
 /// An insertion that the engine has refused.
 pub struct Refusal {
     pub table: usize,
+    /// The statements for the row's ancestors, and then its own.
     pub sql: String,
     pub error: Box<SqlError>,
 }
@@ -244,6 +245,11 @@ impl<'a> Filler<'a> {
                 .insert(self.client, self.schema, &self.rows, id)?
         {
             let reason = error.message.clone();
+            let mut statements =
+                self.stored
+                    .ancestry(self.schema, &self.rows, id, self.client.engine);
+            statements.push(sql);
+            let sql = statements.join("\n");
             self.refusals.push(Refusal { table, sql, error });
             return Err(Setback::Refused(reason));
         }

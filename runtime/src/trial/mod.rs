@@ -90,7 +90,9 @@ fn run_on_copies(
     setting: &Setting<'_>,
     remarks: &mut Remarks,
 ) -> Result<String, Failure> {
-    let (schema, filled) = setting.on_copy(snapshot, |database| setting.fill(database))?;
+    let (schema, filled) = setting.on_copy(snapshot, |database| {
+        setting.fill(database, &mut remarks.warnings)
+    })?;
     remarks.filling = Some(Filling {
         filled: filled.tables.len(),
         unfilled: filled.unfilled.len(),
@@ -152,10 +154,14 @@ impl Setting<'_> {
         )?)
     }
 
-    fn fill(&self, database: &dyn Database) -> Result<(Schema, Filled), Failure> {
+    fn fill(
+        &self,
+        database: &dyn Database,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(Schema, Filled), Failure> {
         let mut client = self.connect(database)?;
         let mut schema = client.survey(self.trial.version_table.as_deref())?;
-        self.add_assumptions(&mut schema, &mut client)?;
+        warnings.extend(self.add_assumptions(&mut schema, &mut client)?);
         client.enforce_foreign_keys(&schema)?;
         let intent = &self.trial.intent;
         let mut filler = Filler::new(&mut client, &schema, filler::FIRST_SERIAL);
@@ -170,7 +176,12 @@ impl Setting<'_> {
     }
 
     /// Makes a check of each condition that the user states of production's rows.
-    fn add_assumptions(&self, schema: &mut Schema, client: &mut Client) -> Result<(), Failure> {
+    fn add_assumptions(
+        &self,
+        schema: &mut Schema,
+        client: &mut Client,
+    ) -> Result<Vec<Diagnostic>, Failure> {
+        let mut warnings = Vec::new();
         for assumption in &self.trial.assumptions {
             let condition = &assumption.condition;
             for table in &mut schema.tables {
@@ -184,7 +195,15 @@ impl Setting<'_> {
                 match client.try_run(&query)? {
                     Reply::Rows(_) => table.add_check(condition.value.clone(), true, self.engine),
                     // It may speak of a column that only a later migration adds.
-                    Reply::Refused(error) if probes::is_about_names(&error) => {}
+                    Reply::Refused(error) if probes::is_about_names(&error) => {
+                        let message =
+                            format!("this condition on rows is left out: {}", error.message);
+                        warnings.push(Diagnostic::warning(
+                            Code::UnknownColumn,
+                            condition.span,
+                            message,
+                        ));
+                    }
                     Reply::Refused(error) => {
                         let message = format!("this condition on rows fails: {}", error.message);
                         return Err(Failure::new(message).at(condition.span));
@@ -192,7 +211,7 @@ impl Setting<'_> {
                 }
             }
         }
-        Ok(())
+        Ok(warnings)
     }
 
     fn unfilled(&self, table: &Table, reason: &str) -> Diagnostic {

@@ -107,6 +107,29 @@ impl Stored {
         Ok(Insertion::Refused(own + ";", error))
     }
 
+    /// Statements that insert a row's ancestors again, with the numbers that they have got here.
+    pub fn ancestry(
+        &self,
+        schema: &Schema,
+        rows: &[Row],
+        id: RowId,
+        engine: Engine,
+    ) -> Vec<String> {
+        let mut statements = Vec::new();
+        for ancestor in with_ancestors(rows, rows[id].needs.iter().copied()) {
+            let mut row = rows[ancestor].clone();
+            for (at, column) in schema.tables[row.table].columns.iter().enumerate() {
+                if column.is_serial {
+                    row.values[at] = Value::Of(ancestor, at);
+                }
+            }
+            if self.has(ancestor) {
+                statements.push(self.statement(schema, rows, &row, engine) + ";");
+            }
+        }
+        statements
+    }
+
     fn statement(&self, schema: &Schema, rows: &[Row], row: &Row, engine: Engine) -> String {
         let table = &schema.tables[row.table];
         let mut names = Vec::new();

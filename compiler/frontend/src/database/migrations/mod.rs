@@ -90,6 +90,8 @@ pub struct Conditions<'a> {
     pub tolerates_up_files: bool,
     /// A URL names the database, and so says whether SQLite enforces foreign keys.
     pub has_url: bool,
+    /// That URL says so in as many words, which settles what the application does.
+    pub fixes_foreign_keys: bool,
     /// Whether the tool keeps its own version table. It does not where something else keeps the
     /// records, or only the schema is wanted.
     pub keeps_records: bool,
@@ -112,6 +114,7 @@ impl<'a> Conditions<'a> {
             template_data: None,
             tolerates_up_files: false,
             has_url: false,
+            fixes_foreign_keys: false,
             keeps_records: true,
             tests: Rc::default(),
             has_platform: false,
@@ -147,6 +150,7 @@ pub fn load(
     for migration in &mut migrations {
         for script in migration.ups.iter_mut().chain(&mut migration.downs) {
             script.is_session_reset = tool.sharing == Sharing::Nothing;
+            script.fixes_foreign_keys |= conditions.fixes_foreign_keys;
             if conditions.engine == Engine::Sqlite
                 && !conditions.has_url
                 && script.enforces_foreign_keys.is_none()

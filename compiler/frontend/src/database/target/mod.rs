@@ -100,3 +100,8 @@ pub fn parse_existing(text: &str, host: &dyn Host) -> Result<Existing, String> {
     }
     Ok(Existing { target, file })
 }
+
+/// Whether a URL turns SQLite's foreign keys on or off in as many words.
+pub fn settles_foreign_keys(text: &str) -> bool {
+    Url::parse(text.trim()).is_some_and(|url| sqlite::mentions_foreign_keys(&url))
+}

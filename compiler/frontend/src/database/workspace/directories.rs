@@ -16,6 +16,7 @@ use crate::database::config::Urls;
 use crate::database::config::data::DataSource;
 use crate::database::migrations::format::Format;
 use crate::database::migrations::{self, Conditions, History};
+use crate::database::target::settles_foreign_keys;
 use crate::project::{DefaultHistory, is_test_file, local_path};
 
 /// The folder that holds the files of a migration directory.
@@ -238,6 +239,11 @@ impl<'a> Workspace<'a> {
             tx_mode: tx_mode.unwrap_or_default(),
             skips_foreign: options.allowed.contains(&Code::ForeignMigration),
             has_url: self.has_url(),
+            fixes_foreign_keys: options
+                .database
+                .dev_url
+                .as_deref()
+                .is_some_and(settles_foreign_keys),
             keeps_records: options.database.url.is_none() && !self.has_tracked_migrations(),
             tests: self.test_texts.clone(),
             has_platform: options.database.url.is_some() || self.baseline_has_platform(),
