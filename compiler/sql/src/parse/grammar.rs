@@ -195,5 +195,6 @@ pub(super) fn token_at_or_after<'t>(
 }
 
 pub fn is_sqlite_keyword(word: &str) -> bool {
-    sqlite3_parser::dialect::keyword_token(word.as_bytes()).is_some()
+    // The library asserts that a word is as long as the shortest keyword.
+    word.len() >= 2 && sqlite3_parser::dialect::keyword_token(word.as_bytes()).is_some()
 }
