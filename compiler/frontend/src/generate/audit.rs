@@ -157,9 +157,10 @@ impl<'a> DirectoryAudit<'a> {
     fn rows_case(&self, deployment: &Deployment, trial: RowTrial) -> Case {
         let name = trial.name.clone();
         let span = self.span_of(&deployment.ups);
+        let place = self.place_of_step(&trial.ups);
         let repeated = vec![
             self.apply("the migrations before", &deployment.before),
-            Step::new("up on rows", span, Action::TryOnRows(Box::new(trial))),
+            Step::new("up on rows", place, Action::TryOnRows(Box::new(trial))),
         ];
         self.case_after_up(&name, span, repeated, Vec::new())
     }
@@ -246,7 +247,21 @@ impl<'a> DirectoryAudit<'a> {
     }
 
     fn apply(&self, name: &str, route: &Route) -> DatabaseStep {
-        Step::new(name, self.span_of(route), Action::Apply(route.clone()))
+        Step::new(
+            name,
+            self.place_of_step(route),
+            Action::Apply(route.clone()),
+        )
+    }
+
+    /// A step that cannot get past a script is there, so that the warning about it is too.
+    fn place_of_step(&self, route: &Route) -> Span {
+        let parts = self.suite.flatten(route);
+        let mut scripts = parts.scripts().map(|id| &self.suite[id]);
+        match scripts.find(|script| script.obstacle.is_some()) {
+            Some(obstructed) => obstructed.span,
+            None => self.span_of(route),
+        }
     }
 
     /// Where a route's first script is. The last migration stands in if the route is empty.
