@@ -53,7 +53,7 @@ fn each_faulty_down_is_named() {
             .as_array()
             .unwrap()
             .iter()
-            .filter(|case| case["passed"] == false);
+            .filter(|case| case["status"] == "failed");
         // With its table left behind, an up cannot apply again.
         assert_eq!(
             Vec::from_iter(failed.map(|case| &case["name"])),

@@ -204,19 +204,19 @@ fn a_directory_for_what_needs_tables_runs_after_the_one_beside_it() {
     project
         .planc("check")
         .expect(0, "after those of `migrations/schema`");
-    project.planc("audit").expect(0, "3 passed");
+    project.planc("audit --run up$").expect(0, "3 passed");
 }
 
 #[test]
 fn a_directory_of_another_name_runs_alone() {
     project(&LAYERS.replace("/policies/", "/billing/"))
         .planc("audit")
-        .expect(1, "2 passed, 1 failed");
+        .expect(1, "3 passed, 1 failed");
 }
 
 #[test]
 fn a_broken_directory_is_one_failure_for_those_that_run_after_it() {
     project(&LAYERS.replace("(id int);", "(id int); DELETE FROM missing;"))
         .planc("audit")
-        .expect(1, "1 failed, 2 skipped");
+        .expect(1, "1 failed, 5 skipped");
 }

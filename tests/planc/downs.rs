@@ -180,7 +180,7 @@ fn the_moment_of_now_is_no_difference_but_a_written_time_is() {
     );
     project
         .planc("audit --engine postgres")
-        .expect(1, "3 passed, 1 failed")
+        .expect(1, "4 passed, 1 failed")
         .expect(1, "✗ down/4");
 }
 

@@ -136,7 +136,9 @@ ALTER TABLE p_new RENAME TO p;
 ",
     );
     project.planc("check").expect(0, "no errors");
-    project.planc("audit").expect(0, "1 passed");
+    project.planc("audit --run ^up$").expect(0, "1 passed");
+    // The application may turn them on.
+    project.planc("audit").expect(1, "turns them on");
 }
 
 #[test]
@@ -463,7 +465,7 @@ CREATE INDEX CONCURRENTLY a_id ON a (id);
     );
     project.planc("check").expect(0, "no errors");
     if postgres::is_installed() {
-        project.planc("audit").expect(0, "1 passed");
+        project.planc("audit").expect(0, "2 passed");
     }
 }
 
@@ -487,7 +489,7 @@ ALTER TABLE a ADD n int;
     );
     project.planc("check").expect(0, "no errors");
     if postgres::is_installed() {
-        project.planc("audit").expect(0, "1 passed");
+        project.planc("audit").expect(0, "2 passed");
     }
 }
 
@@ -566,7 +568,7 @@ ALTER TABLE users DROP name;
     );
     project.planc("check").expect(0, "tern migration");
     if postgres::is_installed() {
-        project.planc("audit").expect(0, "3 passed");
+        project.planc("audit").expect(0, "4 passed");
     }
 }
 

@@ -35,7 +35,7 @@ fn a_broken_migration_is_one_failure() {
     let project = project(BROKEN_IN_THE_MIDDLE);
     project
         .planc("audit")
-        .expect(1, "1 passed, 1 failed, 2 skipped")
+        .expect(1, "1 passed, 1 failed, 3 skipped")
         .expect(1, "up  migrations/2_b.up.sql:1")
         .expect(1, "2 cases skipped")
         .expect(1, "2 migrations with no down");
@@ -75,7 +75,7 @@ CREATE TABLE b (id int);
 DROP TABLE b;
 ",
     );
-    project.planc("audit").expect(1, "1 failed, 1 skipped");
+    project.planc("audit").expect(1, "1 failed, 2 skipped");
 }
 
 #[test]

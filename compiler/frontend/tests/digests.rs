@@ -110,6 +110,10 @@ fn every_input_of_an_audit_counts() {
     let template = r#"
 //- planc.toml
 allow-differences = ["«a|b»"]
+allow-hazards = ["«data-loss|breaks-schema»"]
+[[rows]]
+table = "t"
+where = "a «>|<» 0"
 //- schema.sql
 CREATE TABLE t (a «int|text»);
 //- migrations/1_a.up.sql

@@ -1,0 +1,393 @@
+//! What `planc audit` finds when it tries a migration on rows, and what it leaves alone.
+
+use serde_json::Value;
+
+use crate::support::{Project, postgres, project};
+
+const BOTH: &[&str] = &["sqlite", "postgres"];
+const SQLITE: &[&str] = &["sqlite"];
+const POSTGRES: &[&str] = &["postgres"];
+
+const PEOPLE: &str = "CREATE TABLE people (id integer PRIMARY KEY, name text NOT NULL, city text);";
+const PETS: &str = "CREATE TABLE people (id integer PRIMARY KEY, name text NOT NULL);
+    CREATE TABLE pets (
+      id integer PRIMARY KEY,
+      owner integer NOT NULL REFERENCES people (id) ON DELETE CASCADE
+    );";
+
+/// The audit of two migrations on one engine.
+struct Audit {
+    project: Project,
+    engine: &'static str,
+    report: Value,
+}
+
+fn audits(engines: &[&'static str], before: &str, migration: &str) -> Vec<Audit> {
+    let mut audits = Vec::new();
+    for &engine in engines {
+        if engine == "postgres" && !postgres::is_installed() {
+            continue;
+        }
+        let project = project("");
+        project.write("migrations/1_before.sql", before);
+        project.write("migrations/2_change.sql", migration);
+        let arguments = format!("audit --engine {engine} --report json --write");
+        let report = project.planc(&arguments).json();
+        assert_eq!(report["cases"][0]["status"], "passed", "{report:#}");
+        audits.push(Audit {
+            project,
+            engine,
+            report,
+        });
+    }
+    audits
+}
+
+impl Audit {
+    fn case(&self) -> &Value {
+        let case = &self.report["cases"][1];
+        assert_eq!(case["name"], "rows/2");
+        case
+    }
+
+    /// The warnings that only a trial gives.
+    fn warnings(&self) -> Vec<&str> {
+        let diagnostics = self.report["diagnostics"].as_array().unwrap().iter();
+        let codes = diagnostics.map(|diagnostic| diagnostic["code"].as_str().unwrap());
+        let of_trials = ["table-rewrite", "blocking-scan", "untested-migration"];
+        codes.filter(|code| of_trials.contains(code)).collect()
+    }
+
+    #[track_caller]
+    fn expect_status(&self, status: &str) {
+        let report = &self.report;
+        assert_eq!(
+            self.case()["status"],
+            status,
+            "on {}: {report:#}",
+            self.engine
+        );
+    }
+}
+
+/// The migration has the hazard. The test that is written of it fails, and passes with `mended`,
+/// which has no hazard.
+#[track_caller]
+fn expect_hazard(
+    engines: &[&'static str],
+    hazard: &str,
+    before: &str,
+    migration: &str,
+    mended: &str,
+) -> Vec<Audit> {
+    let audits = audits(engines, before, migration);
+    for audit in &audits {
+        audit.expect_status("failed");
+        assert_eq!(audit.case()["hazard"], hazard, "{:#}", audit.report);
+        assert_eq!(audit.report["tables"]["unfilled"], 0, "{:#}", audit.report);
+        let run = format!("run --engine {}", audit.engine);
+        audit.project.planc(&run).expect(1, "1 failed");
+        audit.project.write("migrations/2_change.sql", mended);
+        audit.project.planc(&run).expect(0, "1 passed");
+    }
+    expect_no_hazard(engines, before, mended);
+    audits
+}
+
+#[track_caller]
+fn expect_no_hazard(engines: &[&'static str], before: &str, migration: &str) {
+    for audit in audits(engines, before, migration) {
+        audit.expect_status("passed");
+        assert_eq!(audit.case().get("hazard"), None);
+        assert_eq!(audit.case().get("witness"), None);
+    }
+}
+
+#[track_caller]
+fn expect_warnings(before: &str, migration: &str, codes: &[&str]) {
+    for audit in audits(POSTGRES, before, migration) {
+        audit.expect_status("passed");
+        assert_eq!(audit.warnings(), codes, "{:#}", audit.report);
+    }
+}
+
+#[test]
+fn a_unique_index_fails_on_two_rows() {
+    let audits = expect_hazard(
+        BOTH,
+        "fails-on-rows",
+        PEOPLE,
+        "CREATE UNIQUE INDEX by_name ON people (name);",
+        "CREATE UNIQUE INDEX by_name ON people (name, id);",
+    );
+    for audit in audits {
+        let witness = audit.case()["witness"].as_str().unwrap();
+        assert_eq!(witness.matches("INSERT INTO").count(), 2, "{witness}");
+    }
+}
+
+#[test]
+fn a_required_column_fails_on_null() {
+    expect_hazard(
+        POSTGRES,
+        "fails-on-rows",
+        PEOPLE,
+        "ALTER TABLE people ALTER city SET NOT NULL;",
+        "UPDATE people SET city = '' WHERE city IS NULL;
+         ALTER TABLE people ALTER city SET NOT NULL;",
+    );
+    let copy =
+        "CREATE TABLE cities (name text NOT NULL); INSERT INTO cities SELECT city FROM people";
+    let mended = format!("{copy} WHERE city IS NOT NULL;");
+    expect_hazard(BOTH, "fails-on-rows", PEOPLE, copy, &mended);
+}
+
+#[test]
+fn a_migration_s_own_guard_is_no_hazard() {
+    let guarded = "DO $$ BEGIN
+          IF EXISTS (SELECT FROM people WHERE city IS NULL) THEN RAISE 'fill in the cities'; END IF;
+        END $$;
+        ALTER TABLE people ALTER city SET NOT NULL;";
+    expect_no_hazard(POSTGRES, PEOPLE, guarded);
+}
+
+#[test]
+fn a_guard_that_refuses_every_row_proves_nothing() {
+    let guarded = "DO $$ BEGIN
+          IF EXISTS (SELECT FROM people) THEN RAISE 'move the people first'; END IF;
+        END $$;
+        DROP TABLE people;";
+    for audit in audits(POSTGRES, PEOPLE, guarded) {
+        audit.expect_status("skipped");
+    }
+}
+
+#[test]
+fn a_drop_loses_data() {
+    let harmless = "CREATE INDEX by_city ON people (city);";
+    for drop in ["ALTER TABLE people DROP COLUMN city;", "DROP TABLE people;"] {
+        expect_hazard(BOTH, "data-loss", PEOPLE, drop, harmless);
+    }
+}
+
+#[test]
+fn what_is_renamed_copied_or_overwritten_is_not_lost() {
+    for migration in [
+        "ALTER TABLE people RENAME COLUMN city TO town;",
+        "ALTER TABLE people RENAME TO persons;",
+        "CREATE TABLE homes (person integer, city text);
+         INSERT INTO homes SELECT id, city FROM people;
+         ALTER TABLE people DROP COLUMN city;",
+        "UPDATE people SET city = 'nowhere';",
+    ] {
+        expect_no_hazard(BOTH, PEOPLE, migration);
+    }
+}
+
+#[test]
+fn a_rebuild_cascades_with_foreign_keys_on() {
+    // In its own transactions, Atlas turns foreign keys off.
+    let no_transaction = "-- atlas:txmode none\n\n";
+    let rebuild = "CREATE TABLE new_people (id integer PRIMARY KEY, name text);
+        INSERT INTO new_people SELECT id, name FROM people;
+        DROP TABLE people;
+        ALTER TABLE new_people RENAME TO people;";
+    let migration = format!("{no_transaction}{rebuild}");
+    let mended = format!("{no_transaction}PRAGMA foreign_keys = off; {rebuild}");
+    for audit in expect_hazard(SQLITE, "data-loss", PETS, &migration, &mended) {
+        let steps = audit.case()["steps"].to_string();
+        assert!(steps.contains("`pets` loses"), "{steps}");
+        assert!(steps.contains("turns them on"), "{steps}");
+    }
+}
+
+#[test]
+fn a_copy_that_swaps_columns_loses_data() {
+    let rebuild = |columns: &str| {
+        format!(
+            "CREATE TABLE new_people (id integer PRIMARY KEY, city text, name text);
+             INSERT INTO new_people SELECT {columns} FROM people;
+             DROP TABLE people;
+             ALTER TABLE new_people RENAME TO people;"
+        )
+    };
+    expect_hazard(
+        BOTH,
+        "data-loss",
+        PEOPLE,
+        &rebuild("*"),
+        &rebuild("id, city, name"),
+    );
+}
+
+#[test]
+fn a_type_that_rounds_loses_data_unless_using_says_so() {
+    let prices = "CREATE TABLE prices (id integer PRIMARY KEY, amount numeric(8, 3) NOT NULL);";
+    let change = "ALTER TABLE prices ALTER amount TYPE numeric";
+    let narrower = format!("{change}(12, 1)");
+    expect_hazard(
+        POSTGRES,
+        "data-loss",
+        prices,
+        &narrower,
+        &format!("{change}(12, 4)"),
+    );
+    expect_no_hazard(
+        POSTGRES,
+        prices,
+        &format!("{narrower} USING round(amount, 1)"),
+    );
+}
+
+#[test]
+fn a_stale_trigger_breaks_the_schema() {
+    let log = format!("{PEOPLE} CREATE TABLE log (line text);");
+    let function = |column: &str| {
+        format!(
+            "CREATE OR REPLACE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN INSERT INTO log VALUES (NEW.{column}); RETURN NEW; END $$;"
+        )
+    };
+    let before = format!(
+        "{log} {} CREATE TRIGGER note AFTER INSERT ON people FOR EACH ROW EXECUTE FUNCTION note();",
+        function("city")
+    );
+    let rename = "ALTER TABLE people RENAME city TO town;";
+    let mended = format!("{rename} {}", function("town"));
+    expect_hazard(POSTGRES, "breaks-schema", &before, rename, &mended);
+}
+
+#[test]
+fn a_trigger_on_another_table_breaks_the_schema() {
+    let log = format!("{PEOPLE} CREATE TABLE log (line text);");
+    let before = format!(
+        "{log} CREATE TRIGGER note AFTER INSERT ON people BEGIN INSERT INTO log VALUES ('new'); END;"
+    );
+    let widen = "ALTER TABLE log ADD COLUMN at text;";
+    let mended = format!("{widen} DROP TRIGGER note;");
+    expect_hazard(SQLITE, "breaks-schema", &before, widen, &mended);
+}
+
+#[test]
+fn a_sequence_that_is_left_behind_breaks_the_schema() {
+    let before = "CREATE TABLE tags (id serial PRIMARY KEY, name text NOT NULL);";
+    let rebuild = "CREATE TABLE new_tags (id serial PRIMARY KEY, name text NOT NULL);
+        INSERT INTO new_tags SELECT id, name FROM tags;
+        DROP TABLE tags;
+        ALTER TABLE new_tags RENAME TO tags;";
+    let mended = format!("{rebuild} SELECT setval('new_tags_id_seq', max(id)) FROM tags;");
+    expect_hazard(POSTGRES, "breaks-schema", before, rebuild, &mended);
+}
+
+#[test]
+fn a_rewrite_and_a_scan_under_a_lock_get_warnings() {
+    let before = "CREATE TABLE items (id integer PRIMARY KEY, code varchar(40), stock integer);";
+    let index = "CREATE INDEX by_code ON items (code);";
+    expect_warnings(
+        before,
+        "ALTER TABLE items ALTER stock TYPE bigint;",
+        &["table-rewrite"],
+    );
+    expect_warnings(before, index, &["blocking-scan"]);
+    expect_warnings(
+        before,
+        &format!("-- planc:allow blocking-scan\n{index}"),
+        &[],
+    );
+    expect_warnings(before, "ALTER TABLE items ALTER code TYPE text;", &[]);
+    expect_warnings(
+        before,
+        "-- atlas:txmode none\n\nCREATE INDEX CONCURRENTLY by_code ON items (code);",
+        &[],
+    );
+    let on_new_table =
+        "CREATE TABLE codes AS SELECT code FROM items; CREATE INDEX ON codes (code);";
+    expect_warnings(before, on_new_table, &[]);
+}
+
+#[test]
+fn a_case_that_fills_nothing_is_skipped() {
+    for audit in audits(BOTH, PEOPLE, "CREATE TABLE other (a integer);") {
+        audit.expect_status("skipped");
+        assert_eq!(audit.report["passed"], 1);
+        assert!(audit.warnings().is_empty());
+    }
+    let sealed = "CREATE TABLE sealed (a integer NOT NULL CHECK (a <> a));";
+    for audit in audits(BOTH, sealed, "UPDATE sealed SET a = 1;") {
+        audit.expect_status("skipped");
+        assert_eq!(audit.warnings(), ["untested-migration"]);
+        assert_eq!(audit.report["tables"]["filled"], 0);
+        assert_eq!(audit.report["tables"]["unfilled"], 1);
+        let run = audit
+            .project
+            .planc(&format!("audit --engine {}", audit.engine));
+        run.expect(0, "no table that the migration reaches could be filled")
+            .expect(0, "warning[untested-migration]")
+            .expect(0, "0 of 1 table filled");
+    }
+}
+
+/// Two rows with one `label` must get into `t` for its unique index to fail.
+#[track_caller]
+fn expect_filled(engines: &[&'static str], before: &str) {
+    let unique = "CREATE UNIQUE INDEX by_label ON t (label);";
+    expect_hazard(
+        engines,
+        "fails-on-rows",
+        before,
+        unique,
+        &unique.replace("UNIQUE ", ""),
+    );
+}
+
+#[test]
+fn a_cycle_of_keys_is_filled() {
+    let t = "CREATE TABLE t (id integer PRIMARY KEY, label text, boss integer NOT NULL";
+    let u = "CREATE TABLE u (id integer PRIMARY KEY, home integer NOT NULL REFERENCES t (id));";
+    expect_filled(SQLITE, &format!("{t} REFERENCES u (id)); {u}"));
+    let key = "ALTER TABLE t ADD FOREIGN KEY (boss) REFERENCES u (id);";
+    expect_filled(POSTGRES, &format!("{t}); {u} {key}"));
+}
+
+#[test]
+fn checks_across_columns_are_met() {
+    let before = "CREATE TABLE t (
+          label text,
+          low integer NOT NULL,
+          high integer NOT NULL,
+          kind text NOT NULL CHECK (kind IN ('open', 'shut')),
+          reason text,
+          CHECK (low < high),
+          CHECK ((kind = 'shut') = (reason IS NOT NULL))
+        );";
+    expect_filled(BOTH, before);
+}
+
+#[test]
+fn domains_are_met() {
+    let before = "CREATE DOMAIN percent AS integer NOT NULL CHECK (VALUE BETWEEN 50 AND 100);
+        CREATE DOMAIN size AS text CHECK (VALUE IN ('s', 'm'));
+        CREATE TABLE t (label text, share percent, size size NOT NULL);";
+    expect_filled(POSTGRES, before);
+}
+
+#[test]
+fn partitions_are_filled() {
+    let before = "CREATE TABLE visits (day date NOT NULL, page text) PARTITION BY RANGE (day);
+        CREATE TABLE visits_1999 PARTITION OF visits FOR VALUES FROM ('1999-01-01') TO ('2000-01-01');";
+    expect_hazard(
+        POSTGRES,
+        "fails-on-rows",
+        before,
+        "ALTER TABLE visits ALTER page SET NOT NULL;",
+        "ALTER TABLE visits ALTER page SET DEFAULT '/';",
+    );
+}
+
+#[test]
+fn sql_stays_text_in_a_written_test() {
+    for value in ["${var.a} %{ if b } $${c} \\ \"", "a\nSQL\n  b"] {
+        let before = format!("CREATE TABLE t (label text NOT NULL CHECK (label IN ('{value}')));");
+        expect_filled(BOTH, &before);
+    }
+}
