@@ -81,6 +81,11 @@ fn each_diagnostic_has_a_wrong_and_a_right_example() {
             .nth(1)
             .and_then(|rest| rest.split("```").next())
             .expect(code);
+        documented.insert(code);
+        let needs_server = diff.contains("$ planc audit --engine postgres");
+        if needs_server && !postgres::is_installed() {
+            continue;
+        }
         let run = |left_out: char| {
             let lines = diff
                 .lines()
@@ -118,8 +123,10 @@ fn each_diagnostic_has_a_wrong_and_a_right_example() {
             right.ends_with("(exit 0)") && !right.contains("warning"),
             "the right example of {code} gives:\n{right}"
         );
-        writeln!(transcripts, "==== {code}\n{wrong}").unwrap();
-        documented.insert(code);
+        // The snapshot must be the same on a machine with no server.
+        if !needs_server {
+            writeln!(transcripts, "==== {code}\n{wrong}").unwrap();
+        }
     }
     assert_eq!(
         documented,
