@@ -144,3 +144,35 @@ test "schema" "b" {
         );
     }
 }
+
+const UNTESTED: &str = r#"//- schema.sql
+CREATE TABLE shelves (label text PRIMARY KEY, note text DEFAULT 'none');
+CREATE TABLE items (
+  code text NOT NULL UNIQUE,
+  low integer NOT NULL,
+  high integer NOT NULL,
+  shelf text REFERENCES shelves (label) ON DELETE CASCADE,
+  CHECK (low < high)
+);
+CREATE VIEW plenty AS SELECT code FROM items WHERE high > 10;
+//- idle.test.hcl
+test "schema" "looks at nothing" {
+  exec { sql = "SELECT 1" }
+}
+"#;
+
+#[test]
+fn written_cases_pass_on_the_schema_and_catch_the_missed_mutants() {
+    for engine in ["sqlite", "postgres"] {
+        if engine == "postgres" && !postgres::is_installed() {
+            continue;
+        }
+        let project = project(UNTESTED);
+        let engine = format!("--engine {engine}");
+        project
+            .planc(&format!("mutate --write {engine}"))
+            .expect(0, "wrote mutants.test.hcl");
+        let missed = with_status(&project, &engine, "missed");
+        assert_eq!(missed, Vec::<String>::new(), "{engine}");
+    }
+}

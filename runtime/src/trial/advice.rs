@@ -69,7 +69,7 @@ impl Trial<'_> {
             foreign_keys: None,
         };
         // A migration that fails whatever the rows has no more to explain, and nothing to allow.
-        if rows.is_empty() && finding.hazard == Hazard::FailsOnRows {
+        if rows.is_empty() && finding.hazard == Hazard::FailsOnRows && foreign_keys != Some(true) {
             return Ok(finding.failure.witnessed_by(witness));
         }
         let hazard = finding.hazard.name();
@@ -280,6 +280,7 @@ impl Trial<'_> {
 }
 
 fn shown(value: &str) -> String {
+    let value = value.trim_end_matches(' ');
     let start: String = value.chars().take(MAX_SHOWN_CHARACTERS).collect();
     let ending = if start.len() < value.len() { "…" } else { "" };
     quote_text(&format!("{start}{ending}"))

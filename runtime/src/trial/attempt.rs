@@ -1,6 +1,7 @@
 //! Deploys the migration on some of the rows, and judges what comes of it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use planc_ir::suite::Hazard;
 use planc_sql::rows::{Contents, Schema, Table, find_loss};
@@ -12,13 +13,19 @@ use super::rows::{Insertion, RowId, Stored};
 use crate::engine::Database;
 use crate::event::{Cause, Failure};
 use crate::script;
+use crate::stop::Halt;
+
+/// How long a migration may take on rows. They are few, so one that needs more is looping over their
+/// values, and may never end.
+const MAX_DEPLOYMENT: Duration = Duration::from_secs(20);
 
 pub enum Ending {
     /// With the hazards that were found and are allowed.
     Passed(Vec<Hazard>),
     /// The migration has refused the rows on purpose.
     Guarded,
-    Harmed(Finding),
+/// The migration has not ended in this time.
+Stuck(Duration), Harmed(Finding),
 }
 
 pub struct Finding {
@@ -113,7 +120,7 @@ impl Trial<'_> {
             }
         }
 
-        let stop = setting.stop.restarted();
+        let stop = setting.stop.within(setting.stop.timeout().min(MAX_DEPLOYMENT));
         let deployed = script::follow_with_foreign_keys(
             database,
             setting.suite,
@@ -122,7 +129,7 @@ impl Trial<'_> {
             &stop,
         );
         if let Err(failure) = deployed {
-            return self.judge_failure(failure);
+            return match stop.check() { Err(Halt::TimedOut(limit)) => Ok(Ending::Stuck(limit)), _ => self.judge_failure(failure), };
         }
         if terms.sought == Some(Hazard::FailsOnRows) {
             return Ok(Ending::Passed(Vec::new()));
@@ -148,7 +155,7 @@ impl Trial<'_> {
 
     fn judge_failure(&self, failure: Failure) -> Result<Ending, Failure> {
         let hazard = Hazard::FailsOnRows;
-        if failure.cause != Cause::Verdict || self.setting.stop.restarted().check().is_err() {
+        if failure.cause != Cause::Verdict  {
             return Err(failure);
         }
         if self.is_guard(&failure) {

@@ -231,7 +231,12 @@ impl Setting<'_> {
 
 impl Trial<'_> {
     fn judge(&self, remarks: &mut Remarks) -> Result<String, Failure> {
-        let settings: &[Option<bool>] = if self.setting.trial.leaves_foreign_keys_open {
+        let has_keys = self
+            .schema
+            .tables
+            .iter()
+            .any(|table| !table.foreign_keys.is_empty());
+        let settings: &[Option<bool>] = if has_keys && self.setting.trial.leaves_foreign_keys_open {
             &[Some(false), Some(true)]
         } else {
             &[None]
@@ -248,7 +253,14 @@ impl Trial<'_> {
                 Ending::Passed(own) if !rows.is_empty() || self.filled.rows.is_empty() => {
                     allowed.extend(own)
                 }
-                Ending::Passed(_) | Ending::Guarded => {
+                Ending::Stuck(limit) => {
+let reason = format!("the migration did not end within {limit:?} on the rows that planc makes");
+let start = Span { end: self.setting.span.start, ..self.setting.span };
+remarks.warnings.push(Diagnostic::warning(Code::UntestedMigration, start, &reason));
+remarks.skip_reason = Some(reason);
+return Ok(String::new());
+}
+Ending::Passed(_) | Ending::Guarded => {
                     let reason = "the migration's own guard refuses the rows that planc makes";
                     remarks.skip_reason = Some(reason.into());
                     return Ok(String::new());

@@ -35,7 +35,7 @@ impl Trial<'_> {
                     pending.extend([second, first]);
                 }
                 Ending::Guarded => {}
-                harmed @ Ending::Harmed(_) => return Ok((rows, harmed)),
+                ending @ (Ending::Harmed(_) | Ending::Stuck(_)) => return Ok((rows, ending)),
                 passed => {
                     admitted = rows;
                     last = passed;

@@ -1,6 +1,7 @@
 //! What a migration does to the tables that were there before it, as far as the analyser can tell.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde::Serialize;
 
@@ -8,7 +9,7 @@ use super::{Mention, TableName};
 use crate::analyze::{Database, Verdict};
 use crate::ast::Event;
 use crate::catalog::{Catalog, Class, Id, Object, RelationKind};
-use crate::effects::{Risk, close};
+use crate::effects::{Risk, StoredCode, close};
 use crate::text::{Engine, Statement};
 
 #[derive(Clone, Debug, Default, Hash, Serialize)]
@@ -37,6 +38,8 @@ pub struct TableIntent {
 
 /// Sums up the verdicts on a migration's statements.
 pub struct IntentReader {
+    /// The database before the migration, and its catalog.
+    start: Database,
     before: Catalog,
     reached: BTreeSet<Id>,
     named: BTreeSet<Id>,
@@ -49,6 +52,7 @@ pub struct IntentReader {
 impl IntentReader {
     pub fn new(before: &Database) -> Self {
         IntentReader {
+            start: before.clone(),
             before: before.catalog.clone(),
             reached: BTreeSet::new(),
             named: BTreeSet::new(),
@@ -88,6 +92,7 @@ impl IntentReader {
 
     pub fn finish(mut self, after: &Database) -> Intent {
         self.add_changed_objects(&after.catalog);
+        self.add_tables_with_triggers(&after.catalog);
         if after.engine() == Engine::Sqlite {
             self.add_referring_tables(&after.catalog);
         }
@@ -123,13 +128,36 @@ impl IntentReader {
             // The triggers of a function that is replaced do something else from now on.
             if let Some(old) = object.as_routine()
                 && let Some(new) = after.get(object.id).and_then(|new| new.as_routine())
-                && !std::rc::Rc::ptr_eq(old, new)
+                && !Rc::ptr_eq(old, new)
             {
                 let users = self.before.dependents(object.id);
                 changed.extend(users.map(|(user, _)| user.id));
             }
         }
         self.named.extend(changed);
+    }
+
+    /// Adds the tables whose triggers use a table or a routine that is no longer as it was.
+    fn add_tables_with_triggers(&mut self, after: &Catalog) {
+        let is_changed = |id: &Id| {
+            let Some(old) = self.before.get(*id) else {
+                return false;
+            };
+            let has_new_member = is_table(old)
+                && after
+                    .all_members(*id)
+                    .any(|member| member.id >= self.before.next_id());
+            has_new_member || after.get(*id).is_none_or(|new| !Rc::ptr_eq(old, new))
+        };
+        let mut tables = Vec::new();
+        for object in self.before.objects() {
+            if let Some(trigger) = object.as_trigger()
+                && self.start.effects_of(object).objects.iter().any(is_changed)
+            {
+                tables.push(trigger.table);
+            }
+        }
+        self.reached.extend(tables);
     }
 
     /// SQLite deletes a table's rows before it drops the table, which the keys to it notice.
