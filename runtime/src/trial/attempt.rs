@@ -24,8 +24,9 @@ pub enum Ending {
     Passed(Vec<Hazard>),
     /// The migration has refused the rows on purpose.
     Guarded,
-/// The migration has not ended in this time.
-Stuck(Duration), Harmed(Finding),
+    /// The migration has not ended in this time.
+    Stuck(Duration),
+    Harmed(Finding),
 }
 
 pub struct Finding {
@@ -120,7 +121,9 @@ impl Trial<'_> {
             }
         }
 
-        let stop = setting.stop.within(setting.stop.timeout().min(MAX_DEPLOYMENT));
+        let stop = setting
+            .stop
+            .within(setting.stop.timeout().min(MAX_DEPLOYMENT));
         let deployed = script::follow_with_foreign_keys(
             database,
             setting.suite,
@@ -129,7 +132,10 @@ impl Trial<'_> {
             &stop,
         );
         if let Err(failure) = deployed {
-            return match stop.check() { Err(Halt::TimedOut(limit)) => Ok(Ending::Stuck(limit)), _ => self.judge_failure(failure), };
+            return match stop.check() {
+                Err(Halt::TimedOut(limit)) => Ok(Ending::Stuck(limit)),
+                _ => self.judge_failure(failure),
+            };
         }
         if terms.sought == Some(Hazard::FailsOnRows) {
             return Ok(Ending::Passed(Vec::new()));
@@ -155,7 +161,7 @@ impl Trial<'_> {
 
     fn judge_failure(&self, failure: Failure) -> Result<Ending, Failure> {
         let hazard = Hazard::FailsOnRows;
-        if failure.cause != Cause::Verdict  {
+        if failure.cause != Cause::Verdict {
             return Err(failure);
         }
         if self.is_guard(&failure) {

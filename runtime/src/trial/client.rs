@@ -41,6 +41,8 @@ impl Client {
 
     pub fn try_run(&mut self, sql: &str) -> Result<Reply, Fault> {
         let statement = Statement::new(MappedText::computed(sql, self.span), None, self.engine);
+        // The time limit is for each statement, since the number of rows is planc's own choice.
+        self.stop = self.stop.restarted();
         match self.connection.execute(&statement, Keep::Text, &self.stop) {
             Ok(rows) => {
                 let rows = rows.unwrap_or_default().rows;

@@ -254,13 +254,22 @@ impl Trial<'_> {
                     allowed.extend(own)
                 }
                 Ending::Stuck(limit) => {
-let reason = format!("the migration did not end within {limit:?} on the rows that planc makes");
-let start = Span { end: self.setting.span.start, ..self.setting.span };
-remarks.warnings.push(Diagnostic::warning(Code::UntestedMigration, start, &reason));
-remarks.skip_reason = Some(reason);
-return Ok(String::new());
-}
-Ending::Passed(_) | Ending::Guarded => {
+                    let reason = format!(
+                        "the migration did not end within {limit:?} on the rows that planc makes"
+                    );
+                    let start = Span {
+                        end: self.setting.span.start,
+                        ..self.setting.span
+                    };
+                    remarks.warnings.push(Diagnostic::warning(
+                        Code::UntestedMigration,
+                        start,
+                        &reason,
+                    ));
+                    remarks.skip_reason = Some(reason);
+                    return Ok(String::new());
+                }
+                Ending::Passed(_) | Ending::Guarded => {
                     let reason = "the migration's own guard refuses the rows that planc makes";
                     remarks.skip_reason = Some(reason.into());
                     return Ok(String::new());

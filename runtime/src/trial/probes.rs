@@ -113,6 +113,14 @@ impl Trial<'_> {
                 touched.push((old, new));
             }
         }
+        // Rows may have been copied into a new table, and past its sequence.
+        for (new, table) in schema.tables.iter().enumerate() {
+            let is_new = self.schema.position(&table.name).is_none()
+                && touched.iter().all(|(_, other)| *other != new);
+            if is_new && !table.is_partition {
+                touched.push((table, new));
+            }
+        }
         if client.engine == Engine::Sqlite {
             client.run("PRAGMA foreign_keys = on")?;
         }

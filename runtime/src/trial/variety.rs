@@ -13,6 +13,9 @@ use crate::engine::Fault;
 /// How many values are tried in one column, and how many of one parent's rows get a child.
 const MAX_VALUES: usize = 60;
 
+/// An id that has outgrown 32 bits.
+const FAR_ID: i64 = 3_000_000_000;
+
 impl Filler<'_> {
     /// Fills a table. `mentions` are the literals of the migration.
     pub fn fill(
@@ -187,6 +190,17 @@ fn values_for(table: &Table, column: &Column, mentions: &BTreeSet<Mention>) -> V
         return Vec::new();
     }
     let kind = &column.kind;
+    // An id is counted up from 1, so it comes near no limit but that of a narrower type.
+    if let Kind::Integer { max } = kind
+        && table
+            .position(&column.name)
+            .is_some_and(|at| table.primary_key() == [at])
+        && table.checks.is_empty()
+    {
+        return [1, FAR_ID.min(max / 2)]
+            .map(|id| (id.to_string(), false))
+            .into();
+    }
     let mut values: Vec<(String, bool)> = Vec::new();
     let of_checks = table.checks.iter().map(|check| &check.mentions);
     for source in of_checks.chain([mentions]) {

@@ -55,6 +55,8 @@ struct Pairing<'s, 'c> {
 #[derive(Default)]
 struct Arrivals {
     values: HashSet<String>,
+    /// The values that hold each number. A generated value has one of its own.
+    by_number: HashMap<String, Vec<String>>,
 }
 
 /// The first loss, if there is any.
@@ -268,7 +270,7 @@ impl<'s, 'c> Pairing<'s, 'c> {
         let value = row[at].as_deref().unwrap_or_default();
         let is_in_row =
             new_row.is_some_and(|new_row| new_row.iter().flatten().any(|other| other == value));
-        if arrivals.has(value, &column.kind) || (is_in_row && is_telling(column)) {
+        if (is_in_row && is_telling(column)) || arrivals.has(value, &column.kind) {
             return true;
         }
         if !self.intent.copied.contains(&column.name) {
@@ -349,18 +351,29 @@ impl Arrivals {
                     let Some(at) = partner else { continue };
                     unpaired.remove(at);
                     for (_, value) in pairing.gained(row, &new.rows[*at]) {
-                        arrivals.values.insert(normalized(value));
+                        arrivals.add(value);
                     }
                 }
             }
             for at in unpaired {
-                let values = new.rows[at].iter().flatten();
-                arrivals
-                    .values
-                    .extend(values.map(|value| normalized(value)));
+                for value in new.rows[at].iter().flatten() {
+                    arrivals.add(value);
+                }
             }
         }
         arrivals
+    }
+
+    fn add(&mut self, value: &str) {
+        let value = normalized(value);
+        if self.values.insert(value.clone()) {
+            for number in numbers_in(&value) {
+                self.by_number
+                    .entry(number.to_owned())
+                    .or_default()
+                    .push(value.clone());
+            }
+        }
     }
 
     /// Whether a value has arrived, by itself or as a part of another.
@@ -368,14 +381,27 @@ impl Arrivals {
         const SHORTEST_TELLING: usize = 4;
         let value = normalized(value);
         let may_be_part = value.len() >= SHORTEST_TELLING && !kind.is_listed();
-        self.values.contains(&value)
-            || (may_be_part && self.values.iter().any(|whole| holds(whole, &value)))
+        if self.values.contains(&value) || !may_be_part {
+            return self.values.contains(&value);
+        }
+        let holders = numbers_in(&value)
+            .map(|number| self.by_number.get(number).map_or(&[][..], Vec::as_slice));
+        match holders.min_by_key(|holders| holders.len()) {
+            Some(fewest) => fewest.iter().any(|whole| holds(whole, &value)),
+            None => self.values.iter().any(|whole| whole.contains(&value)),
+        }
     }
 }
 
 /// Whether a column's values are all different, so that each tells of its row.
 fn is_telling(column: &Column) -> bool {
     !column.kind.is_listed() && !column.is_serial
+}
+
+fn numbers_in(value: &str) -> impl Iterator<Item = &str> {
+    value
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|digits| !digits.is_empty())
 }
 
 /// Whether `part` stands in `whole`, and not as some digits of a longer number.

@@ -43,7 +43,7 @@ impl Kind {
     pub fn hurtful(&self) -> Vec<String> {
         match self {
             Kind::Boolean => texts(&["true", "false"]),
-            Kind::Integer { max } => [0, -1, *max].iter().map(i64::to_string).collect(),
+            Kind::Integer { max } => [0, 1, -1, *max].iter().map(i64::to_string).collect(),
             Kind::Decimal { digits } => {
                 let (whole, scale) = digits.unwrap_or((20, 10));
                 let largest = format!("{:0>1}", "9".repeat(whole));
