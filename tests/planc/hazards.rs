@@ -391,3 +391,74 @@ fn sql_stays_text_in_a_written_test() {
         expect_filled(BOTH, &before);
     }
 }
+
+#[test]
+fn deleting_the_rows_with_a_null_loses_them() {
+    let before = "CREATE TABLE people (id integer PRIMARY KEY, email text);";
+    let delete = "DELETE FROM people WHERE email IS NULL;";
+    let update = "UPDATE people SET email = '' WHERE email IS NULL;";
+    expect_hazard(BOTH, "data-loss", before, delete, update);
+}
+
+#[test]
+fn a_sequence_may_have_counted_past_a_narrower_type() {
+    let before = "CREATE TABLE tags (id bigserial PRIMARY KEY);";
+    let narrow = "ALTER TABLE tags ALTER id TYPE integer;";
+    let keep = "ALTER TABLE tags ALTER id TYPE bigint;";
+    expect_hazard(POSTGRES, "fails-on-rows", before, narrow, keep);
+}
+
+#[test]
+fn a_migration_that_may_fail_may_still_not_lose_data() {
+    let before = "CREATE TABLE people (id integer PRIMARY KEY, name text, note text);";
+    let tighten = "-- planc:allow fails-on-rows
+        ALTER TABLE people ALTER name SET NOT NULL;";
+    let and_drop = format!("{tighten} ALTER TABLE people DROP note;");
+    expect_hazard(POSTGRES, "data-loss", before, &and_drop, tighten);
+}
+
+#[test]
+fn a_new_table_can_be_filled_past_its_sequence() {
+    let before = "CREATE TABLE tags (id serial PRIMARY KEY, name text);";
+    let create = "CREATE TABLE labels (id serial PRIMARY KEY, name text);";
+    let with_ids = format!("{create} INSERT INTO labels SELECT * FROM tags;");
+    let without = format!("{create} INSERT INTO labels (name) SELECT name FROM tags;");
+    expect_hazard(POSTGRES, "breaks-schema", before, &with_ids, &without);
+}
+
+#[test]
+fn a_row_that_is_discarded_as_a_duplicate_is_lost() {
+    let before = "CREATE TABLE notes (id integer PRIMARY KEY, title text, body text);";
+    let rebuild = "CREATE TABLE copy (id integer PRIMARY KEY, title text UNIQUE, body text);
+        INSERT OR IGNORE INTO copy SELECT * FROM notes;
+        DROP TABLE notes;
+        ALTER TABLE copy RENAME TO notes;";
+    expect_hazard(
+        SQLITE,
+        "data-loss",
+        before,
+        rebuild,
+        &rebuild.replace(" UNIQUE", ""),
+    );
+}
+
+#[test]
+fn values_that_differ_by_a_blank_collide_once_trimmed() {
+    let before = "CREATE TABLE tags (id integer PRIMARY KEY, name text UNIQUE);";
+    let trim = "UPDATE tags SET name = trim(name);";
+    expect_hazard(
+        BOTH,
+        "fails-on-rows",
+        before,
+        trim,
+        "UPDATE tags SET name = name;",
+    );
+}
+
+#[test]
+fn a_moment_that_becomes_a_day_is_cut() {
+    let before = "CREATE TABLE visits (id integer PRIMARY KEY, at timestamp);";
+    let cut = "ALTER TABLE visits ALTER at TYPE date;";
+    let zoned = "ALTER TABLE visits ALTER at TYPE timestamptz;";
+    expect_hazard(POSTGRES, "data-loss", before, cut, zoned);
+}

@@ -2,7 +2,7 @@
 
 use planc_ir::suite::Hazard;
 use planc_sql::rows::{Column, Harm, Kind, Loss, Schema, Table, suspect_queries};
-use planc_sql::text::{Statement, mentions, quote_text};
+use planc_sql::text::{Engine, Statement, mentions, quote_text};
 
 use super::Trial;
 use super::attempt::Finding;
@@ -210,16 +210,16 @@ impl Trial<'_> {
     }
 
     fn query_for(&self, table: &str, column: &Column, value: &str) -> String {
+        let name = &column.sql;
+        let literal = column.kind.literal(value, self.setting.engine);
         let condition = match column.kind {
             // These may have no `=`.
-            Kind::Json | Kind::Other(..) => {
-                format!("CAST({} AS text) = {}", column.sql, quote_text(value))
+            Kind::Json | Kind::Other(..) => format!("CAST({name} AS text) = {}", quote_text(value)),
+            // A bare literal would be cut as the column's value is.
+            Kind::Timestamp | Kind::Time if self.setting.engine == Engine::Postgres => {
+                format!("{name} = CAST({literal} AS {})", column.ty)
             }
-            _ => format!(
-                "{} = {}",
-                column.sql,
-                column.kind.literal(value, self.setting.engine)
-            ),
+            _ => format!("{name} = {literal}"),
         };
         format!("SELECT count(*) > 0 FROM {table} WHERE {condition};")
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use planc_ir::suite::Hazard;
 use planc_sql::rows::{Contents, Schema, Table, find_loss};
-use planc_sql::text::tokens;
+use planc_sql::text::{Engine, mentions, quote_text, tokens};
 
 use super::Trial;
 use super::client::Client;
@@ -170,7 +170,7 @@ impl Trial<'_> {
         if self.setting.trial.allows(hazard.name()) {
             return Ok(Ending::Passed(vec![hazard]));
         }
-        let subject = format!("{:?}", failure.statement.or(failure.span));
+        let subject = failure.text_of("sql").unwrap_or_default().to_owned();
         Ok(Ending::Harmed(Finding::new(hazard, subject, failure)))
     }
 
@@ -192,7 +192,17 @@ impl Trial<'_> {
         let context = failure.text_of("context").unwrap_or_default();
         let innermost = context.lines().next().unwrap_or_default();
         let is_raised = innermost.ends_with("RAISE") || innermost.ends_with("ASSERT");
-        runs_code && is_raised && !context.contains("SQL statement")
+        let mut inner = context.split("SQL statement \"").skip(1);
+        let only_calls = inner.all(|sql| {
+            let verb = tokens(sql, self.setting.engine).next();
+            verb.is_some_and(|verb| verb.is_any(&["select", "call"]))
+        });
+        // On SQLite only a trigger can raise an error, so a guard brings one with its message.
+        let message = quote_text(&failure.message);
+        let mut statements = suite.statements_along(&self.setting.trial.ups);
+        let has_own_raise = self.setting.engine == Engine::Sqlite
+            && statements.any(|own| own.sql.contains(&message) && mentions(&own.sql, "raise"));
+        (runs_code && is_raised && only_calls) || has_own_raise
     }
 
     /// The tables whose rows are compared. Those of a partition are its parent's.

@@ -156,7 +156,7 @@ impl Pair<'_> {
                     named,
                     ..TableIntent::default()
                 };
-                filler.fill(index, Some(&intent), mentions)?;
+                filler.fill(index, &intent, mentions)?;
             }
             // The filler never tries NULL in a primary key, though SQLite may take it.
             if self.is_mutated(table) {

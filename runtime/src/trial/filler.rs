@@ -163,6 +163,14 @@ impl<'a> Filler<'a> {
         rows.map(|(id, _)| *id).collect()
     }
 
+    /// Statements that give a table its first row again.
+    pub fn first_row_of(&self, table: usize) -> Vec<String> {
+        let mut rows = self.rows_of(table);
+        rows.truncate(1);
+        self.stored
+            .ancestry(self.schema, &self.rows, &rows, self.client.engine)
+    }
+
     pub fn next_serial(&mut self) -> usize {
         self.serial += 1;
         self.serial - 1
@@ -245,9 +253,12 @@ impl<'a> Filler<'a> {
                 .insert(self.client, self.schema, &self.rows, id)?
         {
             let reason = error.message.clone();
-            let mut statements =
-                self.stored
-                    .ancestry(self.schema, &self.rows, id, self.client.engine);
+            let mut statements = self.stored.ancestry(
+                self.schema,
+                &self.rows,
+                &self.rows[id].needs,
+                self.client.engine,
+            );
             statements.push(sql);
             let sql = statements.join("\n");
             self.refusals.push(Refusal { table, sql, error });

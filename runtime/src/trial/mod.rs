@@ -29,8 +29,8 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use planc_ir::plan::Connectivity;
-use planc_ir::suite::{RowTrial, Suite, TellingStep};
-use planc_sql::rows::{Schema, Table};
+use planc_ir::suite::{Hazard, RowTrial, Suite, TellingStep};
+use planc_sql::rows::{Schema, Table, TableIntent};
 use planc_sql::text::Engine;
 use planc_syntax::diagnostic::{Code, Diagnostic};
 use planc_syntax::source::Span;
@@ -41,6 +41,7 @@ use crate::stop::Stop;
 use attempt::Ending;
 use client::{Client, Reply};
 use filler::{Filled, Filler};
+use rows::RowId;
 
 /// What a trial is given.
 pub struct Setting<'a> {
@@ -134,7 +135,11 @@ impl Setting<'_> {
     ) -> Result<T, Failure> {
         let statements = || self.suite.statements_along(&self.trial.ups);
         let changes_server = statements().any(|statement| !statement.server_changes.is_empty());
-        let census = changes_server.then(|| self.server.census()).transpose()?;
+        let census = if changes_server {
+            Some(self.server.census()?)
+        } else {
+            None
+        };
         let mut copy = snapshot.fork()?;
         copy.prepare(&mut statements(), User::Case(Connectivity::Connections))?;
         let result = work(&*copy);
@@ -168,7 +173,11 @@ impl Setting<'_> {
         for (index, table) in schema.tables.iter().enumerate() {
             let own = intent.tables.get(&table.name);
             if (own.is_some() || intent.is_partial) && !table.is_partition {
-                filler.fill(index, own, &intent.mentions)?;
+                filler.fill(
+                    index,
+                    own.unwrap_or(&TableIntent::default()),
+                    &intent.mentions,
+                )?;
             }
         }
         let filled = filler.finish()?;
@@ -230,6 +239,25 @@ impl Setting<'_> {
 }
 
 impl Trial<'_> {
+    /// Whether some rows include one of each table in which the migration names a column, so far as
+    /// that has any. A guard may have let only their parents through.
+    fn has_rows_at_stake(&self, rows: &[RowId]) -> bool {
+        let admitted = self.tables_of(rows);
+        let intent = &self.setting.trial.intent;
+        let mut left_empty = self.tables_of(&self.filled.legal);
+        left_empty.retain(|table| !admitted.contains(table));
+        left_empty.iter().all(|table| {
+            let own = intent.tables.get(&self.schema.tables[*table].name);
+            !admitted.is_empty() && own.is_none_or(|own| own.named.is_empty())
+        })
+    }
+
+    fn tables_of(&self, rows: &[RowId]) -> BTreeSet<usize> {
+        rows.iter()
+            .map(|row| self.filled.rows[*row].table)
+            .collect()
+    }
+
     fn judge(&self, remarks: &mut Remarks) -> Result<String, Failure> {
         let has_keys = self
             .schema
@@ -250,9 +278,8 @@ impl Trial<'_> {
                     let finding = self.shrink(&rows, finding, foreign_keys)?;
                     return Err(self.explain(finding, foreign_keys)?);
                 }
-                Ending::Passed(own) if !rows.is_empty() || self.filled.rows.is_empty() => {
-                    allowed.extend(own)
-                }
+                Ending::Passed(own) if own.contains(&Hazard::FailsOnRows) => allowed.extend(own),
+                Ending::Passed(own) if self.has_rows_at_stake(&rows) => allowed.extend(own),
                 Ending::Stuck(limit) => {
                     let reason = format!(
                         "the migration did not end within {limit:?} on the rows that planc makes"
@@ -278,6 +305,10 @@ impl Trial<'_> {
             count = rows.len();
         }
         let mut remark = format!("rows: {count}, tables: {}", self.filled.tables.len());
+        let kept_out = self.filled.legal.len() - count;
+        if kept_out > 0 {
+            remark += &format!("; {kept_out} more rows were refused or not tried");
+        }
         for hazard in allowed {
             remark += &format!("; `{}` is allowed", hazard.name());
         }

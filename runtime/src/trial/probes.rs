@@ -127,10 +127,16 @@ impl Trial<'_> {
         let mut filler = Filler::new(client, schema, self.filled.next_serial);
         for (_, new) in &touched {
             // Only a trigger minds which values a legal row has.
-            let plain = TableIntent::default();
-            let intent = Some(&plain).filter(|_| schema.tables[*new].has_triggers);
-            filler.fill(*new, intent, &self.setting.trial.intent.mentions)?;
+            if schema.tables[*new].has_triggers {
+                filler.fill(*new, &TableIntent::default(), &intent.mentions)?;
+            } else {
+                filler.fill_plainly(*new)?;
+            }
         }
+        let first_rows: Vec<Vec<String>> = touched
+            .iter()
+            .map(|(_, new)| filler.first_row_of(*new))
+            .collect();
         for refusal in filler.finish()?.refusals {
             if let Some((old, _)) = touched.iter().find(|(_, new)| *new == refusal.table)
                 && is_break(&refusal.error, &schema.tables[refusal.table])
@@ -144,7 +150,7 @@ impl Trial<'_> {
             }
         }
 
-        for (old, new) in touched {
+        for ((old, new), first_row) in touched.into_iter().zip(first_rows) {
             let table = &schema.tables[new];
             for (usage, sql) in changes_of(table) {
                 client.run("BEGIN")?;
@@ -153,6 +159,8 @@ impl Trial<'_> {
                 if let Reply::Refused(error) = reply
                     && is_break(&error, table)
                 {
+                    // The table may have no other row for a trigger to fire on.
+                    let sql = [&first_row[..], &[sql]].concat().join("\n");
                     breaks.push(Break {
                         object: old.name.to_string(),
                         usage,

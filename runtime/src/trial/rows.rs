@@ -107,16 +107,16 @@ impl Stored {
         Ok(Insertion::Refused(own + ";", error))
     }
 
-    /// Statements that insert a row's ancestors again, with the numbers that they have got here.
+    /// Statements that insert some rows and their ancestors again, with the numbers that they have got here.
     pub fn ancestry(
         &self,
         schema: &Schema,
         rows: &[Row],
-        id: RowId,
+        chosen: &[RowId],
         engine: Engine,
     ) -> Vec<String> {
         let mut statements = Vec::new();
-        for ancestor in with_ancestors(rows, rows[id].needs.iter().copied()) {
+        for ancestor in with_ancestors(rows, chosen.iter().copied()) {
             let mut row = rows[ancestor].clone();
             for (at, column) in schema.tables[row.table].columns.iter().enumerate() {
                 if column.is_serial {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use planc_ir::suite::Hazard;
+
 use super::Trial;
 use super::attempt::{Ending, Finding, Terms};
 use super::rows::{RowId, with_ancestors};
@@ -24,25 +26,26 @@ impl Trial<'_> {
             sought: None,
         };
         let mut admitted = Vec::new();
-        let mut last = Ending::Guarded;
+        let mut allowed = Vec::new();
         let mut pending = vec![&self.filled.legal[..]];
         for _ in 0..MAX_GUARDED_ATTEMPTS {
             let Some(batch) = pending.pop() else { break };
             let rows = [&admitted, batch].concat();
             match self.attempt(&self.with_ancestors(&rows), terms)? {
-                Ending::Guarded if batch.len() > 1 => {
-                    let (first, second) = batch.split_at(batch.len() / 2);
-                    pending.extend([second, first]);
+                // Where it may fail, the rows on which it does not can still come to harm.
+                Ending::Passed(own) if own.contains(&Hazard::FailsOnRows) => {
+                    allowed.extend(own);
+                    pending.extend(halves(batch));
                 }
-                Ending::Guarded => {}
+                Ending::Guarded => pending.extend(halves(batch)),
                 ending @ (Ending::Harmed(_) | Ending::Stuck(_)) => return Ok((rows, ending)),
-                passed => {
+                Ending::Passed(own) => {
                     admitted = rows;
-                    last = passed;
+                    allowed.extend(own);
                 }
             }
         }
-        Ok((admitted, last))
+        Ok((admitted, Ending::Passed(allowed)))
     }
 
     /// The same finding on as few of the `rows` as can be found.
@@ -115,4 +118,13 @@ pub fn fewest_rows<T>(
         candidates = &candidates[..too_few];
     }
     Ok(found)
+}
+
+/// The two halves of some rows, the first one last. One row has none.
+fn halves(rows: &[RowId]) -> Vec<&[RowId]> {
+    if rows.len() < 2 {
+        return Vec::new();
+    }
+    let (first, second) = rows.split_at(rows.len() / 2);
+    vec![second, first]
 }

@@ -17,22 +17,29 @@ const MAX_VALUES: usize = 60;
 const FAR_ID: i64 = 3_000_000_000;
 
 impl Filler<'_> {
+    /// Adds one row of each base.
+    pub fn fill_plainly(&mut self, index: usize) -> Result<(), Fault> {
+        for base in [Base::Sparse, Base::Full, Base::Usual] {
+            self.try_add(index, &Wish::of(base))?;
+        }
+        Ok(())
+    }
+
     /// Fills a table. `mentions` are the literals of the migration.
     pub fn fill(
         &mut self,
         index: usize,
-        intent: Option<&TableIntent>,
+        intent: &TableIntent,
         mentions: &BTreeSet<Mention>,
     ) -> Result<(), Fault> {
         let table = &self.schema.tables[index];
-        let is_named = |at: &usize| {
-            intent.is_some_and(|intent| intent.named.contains(&table.columns[*at].name))
-        };
+        let is_named = |at: &usize| intent.named.contains(&table.columns[*at].name);
         let own = (0..table.columns.len()).filter(|at| is_free(&table.columns[*at]));
         let (named, others): (Vec<usize>, Vec<usize>) = own.partition(is_named);
 
         let mut originals = Vec::new();
         originals.extend(self.try_add(index, &Wish::of(Base::Sparse))?);
+        let has_far_id = self.add_far_ids(index, (0..table.columns.len()).filter(is_named))?;
         for &at in &named {
             if !table.columns[at].is_required {
                 let mut wish = Wish::of(Base::Sparse);
@@ -40,27 +47,49 @@ impl Filler<'_> {
                 self.try_add(index, &wish)?;
             }
         }
-        originals.extend(self.try_add(index, &Wish::of(Base::Full))?);
-        self.try_add(index, &Wish::of(Base::Usual))?;
-        if intent.is_some() || self.rows_of(index).is_empty() {
+        if let Some(full) = self.try_add(index, &Wish::of(Base::Full))? {
+            originals.push(full);
+            // A row that is discarded as a duplicate is a loss only if it differs elsewhere.
             for &at in &named {
-                originals.extend(self.vary_column(index, at, mentions)?);
+                let value = self.rows[full].values[at].clone();
+                self.try_add(index, &Wish::of(Base::Sparse).with(at, value))?;
             }
-            // A key may be taken, and must not keep the other values out.
-            let (keys, rest): (Vec<usize>, Vec<usize>) = others
-                .iter()
-                .partition(|at| table.is_in_unique_key(&table.columns[**at]));
-            self.vary_together(index, &rest, mentions)?;
-            self.vary_together(index, &keys, mentions)?;
         }
+        self.try_add(index, &Wish::of(Base::Usual))?;
+        for &at in &named {
+            originals.extend(self.vary_column(index, at, mentions)?);
+        }
+        // A key may be taken, and must not keep the other values out.
+        let (keys, rest): (Vec<usize>, Vec<usize>) = others
+            .iter()
+            .partition(|at| table.is_in_unique_key(&table.columns[**at]));
+        self.vary_together(index, &rest, mentions)?;
+        self.vary_together(index, &keys, mentions)?;
         for original in originals {
             self.add_twins(index, original, &named)?;
         }
-        if !named.is_empty() {
+        if !named.is_empty() || has_far_id {
             self.add_children(index)?;
             self.varied.insert(index);
         }
         Ok(())
+    }
+
+    /// Adds a row for each of these columns whose sequence can count past 32 bits, as one that has.
+    fn add_far_ids(
+        &mut self,
+        index: usize,
+        columns: impl Iterator<Item = usize>,
+    ) -> Result<bool, Fault> {
+        let mut has_added = false;
+        for at in columns {
+            let column = &self.schema.tables[index].columns[at];
+            if column.is_serial && column.ty == "bigint" {
+                let wish = Wish::of(Base::Sparse).with(at, Value::Given(FAR_ID.to_string()));
+                has_added |= self.try_add(index, &wish)?.is_some();
+            }
+        }
+        Ok(has_added)
     }
 
     /// Adds a row for each value of one column. Returns those whose values the SQL may single out.
@@ -112,7 +141,7 @@ impl Filler<'_> {
     }
 
     /// Adds rows that are as like another as the unique keys allow: in the `named` columns, in
-    /// all, and in all but the case of their letters.
+    /// all, and in all but the case of their letters or a blank.
     fn add_twins(&mut self, index: usize, original: RowId, named: &[usize]) -> Result<(), Fault> {
         let table = &self.schema.tables[index];
         let values = self.rows[original].values.clone();
@@ -131,17 +160,8 @@ impl Filler<'_> {
         for set in sets.into_iter().filter(|set| !set.is_empty()) {
             twins.push(set.into_iter().map(|at| (at, values[at].clone())).collect());
         }
-        let mut shouting: BTreeMap<usize, Value> =
-            named.iter().map(|at| (*at, values[*at].clone())).collect();
-        let mut has_text = false;
-        for (at, value) in &mut shouting {
-            if let (Value::Given(text), Kind::Text { .. }) = (value, &table.columns[*at].kind) {
-                *text = text.to_uppercase();
-                has_text = true;
-            }
-        }
-        if has_text {
-            twins.push(shouting);
+        for respell in [str::to_uppercase, |text: &str| format!("{text} ")] {
+            twins.extend(respelt(table, &values, named, respell));
         }
         for fixed in twins {
             self.try_add(
@@ -178,6 +198,28 @@ impl Filler<'_> {
         }
         Ok(())
     }
+}
+
+/// The values of some columns, with the texts among them spelt otherwise. `None` if there is no text.
+fn respelt(
+    table: &Table,
+    values: &[Value],
+    columns: &[usize],
+    respell: fn(&str) -> String,
+) -> Option<BTreeMap<usize, Value>> {
+    let mut twin = BTreeMap::new();
+    let mut has_text = false;
+    for &at in columns {
+        let value = match (&values[at], &table.columns[at].kind) {
+            (Value::Given(text), Kind::Text { .. }) => {
+                has_text = true;
+                Value::Given(respell(text))
+            }
+            (value, _) => value.clone(),
+        };
+        twin.insert(at, value);
+    }
+    has_text.then_some(twin)
 }
 
 fn is_free(column: &Column) -> bool {

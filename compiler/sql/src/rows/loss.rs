@@ -220,19 +220,24 @@ impl<'s, 'c> Pairing<'s, 'c> {
     /// Whether a row that is left has the same values, but for an id.
     fn has_twin(&self, row: &Record) -> bool {
         let Some(new) = self.new else { return false };
-        new.rows.iter().any(|other| {
-            let mut values = self.values(row).filter(|(at, ..)| !self.is_id(*at));
-            values.all(|(at, _, value)| {
-                self.columns[at].is_some_and(|at| other[at].as_deref() == Some(value))
+        let columns = &self.old.table.columns;
+        let data: Vec<usize> = (0..columns.len())
+            .filter(|at| !self.is_id(*at) && !columns[*at].is_generated)
+            .collect();
+        !data.is_empty()
+            && new.rows.iter().any(|other| {
+                data.iter().all(|at| match self.columns[*at] {
+                    Some(place) => other[place] == row[*at],
+                    None => row[*at].is_none(),
+                })
             })
-        })
     }
 
     /// Whether a column only numbers the rows.
     fn is_id(&self, at: usize) -> bool {
         let table = self.old.table;
         let column = &table.columns[at];
-        column.is_serial || (table.primary_key() == [at] && column.name == "id")
+        table.primary_key() == [at] && (column.is_serial || column.name == "id")
     }
 
     fn lost_value(&self, arrivals: &Arrivals) -> Option<Harm<'s>> {

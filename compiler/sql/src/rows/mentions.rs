@@ -9,6 +9,9 @@ use crate::text::{Engine, Kind, Token, is_keyword, tokens};
 /// How many of the names before a literal it is taken to be about, as in `lower(t.state) = 'x'`.
 const NEARBY_NAMES: usize = 4;
 
+/// In `INSERT … VALUES`, any column of the list may be the one that a literal goes to.
+const LISTED_NAMES: usize = 16;
+
 /// A longer string is code or content, and nothing that a value is compared with.
 const MAX_LITERAL_BYTES: usize = 200;
 
@@ -47,6 +50,12 @@ impl Mention {
 
 fn collect(sql: &str, engine: Engine, reads_bodies: bool, mentions: &mut BTreeSet<Mention>) {
     let all: Vec<Token<'_>> = tokens(sql, engine).collect();
+    let is_insert = all.first().is_some_and(|verb| verb.is("insert"));
+    let reach = if is_insert {
+        LISTED_NAMES
+    } else {
+        NEARBY_NAMES
+    };
     let mut names: Vec<String> = Vec::new();
     for (at, token) in all.iter().enumerate() {
         let previous = at.checked_sub(1).map(|before| all[before].text);
@@ -72,7 +81,7 @@ fn collect(sql: &str, engine: Engine, reads_bodies: bool, mentions: &mut BTreeSe
             }
         };
         if literal.len() <= MAX_LITERAL_BYTES {
-            for name in names.iter().rev().take(NEARBY_NAMES) {
+            for name in names.iter().rev().take(reach) {
                 mentions.insert(Mention {
                     name: name.clone(),
                     literal: literal.clone(),
