@@ -15,8 +15,8 @@ use crate::event::{Cause, Failure};
 use crate::script;
 use crate::stop::Halt;
 
-/// How long a migration may take on rows. They are few, so one that needs more is looping over their
-/// values, and may never end.
+/// How long a migration may take on rows. They are few, so one that needs more is looping over
+/// their values, and may never end.
 const MAX_DEPLOYMENT: Duration = Duration::from_secs(20);
 
 pub enum Ending {
@@ -34,7 +34,8 @@ pub struct Finding {
     /// What is harmed. Two findings with the same hazard and subject are of the same fault.
     pub subject: String,
     pub failure: Failure,
-    /// SQL that succeeds after the migration once it is mended, and then gives true if it gives rows.
+    /// SQL that succeeds after the migration once it is mended, and then gives true if it gives
+    /// rows.
     pub proof: Option<String>,
     /// The rows that it was seen on, and the statements that inserted them.
     pub rows: BTreeSet<RowId>,

@@ -107,7 +107,8 @@ impl Stored {
         Ok(Insertion::Refused(own + ";", error))
     }
 
-    /// Statements that insert some rows and their ancestors again, with the numbers that they have got here.
+    /// Statements that insert some rows and their ancestors again, with the numbers that they have
+    /// got here.
     pub fn ancestry(
         &self,
         schema: &Schema,

@@ -64,7 +64,9 @@ columns AS MATERIALIZED (
     'labels', t.labels,
     'is_required', a.attnotnull OR t.is_required,
     'has_default', a.atthasdef,
-    'is_serial', a.attidentity <> '' OR coalesce(d.adbin::text ~ '^\{FUNCEXPR .*:funcid 1574 ', false),
+    -- The default calls `nextval`, whose oid is fixed, perhaps inside a cast.
+    'is_serial', a.attidentity <> ''
+      OR coalesce(d.adbin::text ~ '^\{FUNCEXPR .*:funcid 1574 ', false),
     'is_always_serial', a.attidentity = 'a',
     'is_generated', a.attgenerated <> '',
     'conditions', t.conditions

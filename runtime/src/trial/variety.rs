@@ -200,7 +200,8 @@ impl Filler<'_> {
     }
 }
 
-/// The values of some columns, with the texts among them spelt otherwise. `None` if there is no text.
+/// The values of some columns, with the texts among them spelt otherwise. `None` if there is no
+/// text.
 fn respelt(
     table: &Table,
     values: &[Value],

@@ -1,5 +1,5 @@
-//! `planc mutate --write`: the cases that look for steps which catch a missed mutant, and the text of
-//! the test that is made of those.
+//! `planc mutate --write`: the cases that look for steps which catch a missed mutant, and the text
+//! of the test that is made of those.
 
 use planc_ir::suite::{
     Action, Case, Contrast, DatabaseTest, Route, Step, Subject, Suite, TellingStep,

@@ -14,7 +14,8 @@ const HIDDEN_COLUMNS: &[&str] = &[
 ];
 
 /// The effects of a statement, with those of the routines and triggers that it runs. What a view, a
-/// default or a constraint does in turn is kept with that [object](crate::catalog::Object::effects).
+/// default or a constraint does in turn is kept with that
+/// [object](crate::catalog::Object::effects).
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
     /// Every object that a name resolved to: tables, columns, types, routines.

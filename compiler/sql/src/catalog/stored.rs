@@ -1,7 +1,7 @@
 //! SQLite's views and triggers, by the names that their text spells.
 //!
-//! SQLite reads them all at each rename. The analyser reads only those that can have changed, so that
-//! a long history takes linear time.
+//! SQLite reads them all at each rename. The analyser reads only those that can have changed, so
+//! that a long history takes linear time.
 
 use std::rc::Rc;
 
