@@ -1,5 +1,6 @@
 //! What the analyser knows of a database: its catalog, its uncertainty, and one session on it.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use imbl::OrdSet;
@@ -35,6 +36,8 @@ pub struct Database {
     pub(super) temporary_schema: Id,
     /// What running each routine has been found to do. Clones share it until one of them changes.
     pub(super) summaries: Rc<Summaries>,
+    /// How many missing names this database and all its clones have sought a suggestion for.
+    suggestions: Rc<Cell<usize>>,
 }
 
 /// The facts about the target database that hold for every new connection to it.
@@ -87,6 +90,7 @@ impl Database {
             system_schema,
             temporary_schema,
             summaries: Rc::default(),
+            suggestions: Rc::default(),
             settings: Rc::new(settings),
         }
     }
@@ -124,6 +128,14 @@ impl Database {
         self.uncertainty.add(doubt, self.catalog.next_id());
         self.session.is_path_unknown |= doubt.sets_path;
         self.touch();
+    }
+
+    /// Counts a search of the whole schema for the name that was meant. Among thousands of mistakes
+    /// nobody reads the suggestions, and they would take most of the time.
+    pub(super) fn may_suggest(&self) -> bool {
+        const MAX_SUGGESTIONS: usize = 2000;
+        self.suggestions.set(self.suggestions.get() + 1);
+        self.suggestions.get() <= MAX_SUGGESTIONS
     }
 
     /// Notes a change of anything that the names in a routine depend on.

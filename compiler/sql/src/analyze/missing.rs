@@ -61,6 +61,9 @@ impl Analyzer<'_> {
             let schema = self.catalog().name_of(namesake.parent);
             return finding.help(format!("there is one in schema `{schema}`"));
         }
+        if !self.db.may_suggest() {
+            return finding;
+        }
         let mut known = self.db.names_in(&self.db.path(written), class);
         if class == Class::Relation {
             known.retain(|name| self.is_index_name(name) == (noun == "index"));
