@@ -108,7 +108,8 @@ impl<'a> DirectoryAudit<'a> {
 
     fn cases(&self, choice: &MigrationChoice, trials: &mut RowTrials<'_>) -> Vec<Case> {
         let mut cases = vec![self.up_case()];
-        let chosen = self.chosen(choice);
+        let Directory { name, versions, .. } = self.directory;
+        let chosen = choice.among(name, versions);
         // A database that is used as it is cannot be copied, and may hold rows that matter.
         if self.suite.borrowed.is_none() {
             for deployment in &chosen {
@@ -121,7 +122,7 @@ impl<'a> DirectoryAudit<'a> {
             }
         }
         let reverted = match choice {
-            MigrationChoice::Usual => self.chosen(&MigrationChoice::All),
+            MigrationChoice::Usual => versions.iter().collect(),
             _ => chosen,
         };
         for deployment in reverted {
@@ -133,24 +134,6 @@ impl<'a> DirectoryAudit<'a> {
             cases.push(self.drift_case(desired));
         }
         cases
-    }
-
-    fn chosen(&self, choice: &MigrationChoice) -> Vec<&'a Deployment> {
-        let mut versions: Vec<&Deployment> = self.directory.versions.iter().collect();
-        let count = match choice {
-            MigrationChoice::Usual => 1,
-            MigrationChoice::Latest(count) => *count,
-            MigrationChoice::All => return versions,
-            MigrationChoice::Except(known) => {
-                let name = &self.directory.name;
-                versions.retain(|own| {
-                    !own.is_repeatable && !known.contains(&(name.clone(), own.version.clone()))
-                });
-                return versions;
-            }
-        };
-        versions.retain(|own| !own.is_repeatable);
-        versions.split_off(versions.len().saturating_sub(count))
     }
 
     /// The trial counts as repeating `up`, since it fails where that does.

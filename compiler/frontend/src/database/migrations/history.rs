@@ -13,7 +13,7 @@ use super::leaks::{self, Leak};
 use super::tools::{Sharing, ptah};
 use super::version::split_name;
 use super::{Conditions, Migration};
-use crate::context::options::{Goal, TxMode};
+use crate::context::options::{Goal, MigrationChoice, Options, TxMode};
 
 /// The migrations of one directory, in the order in which they are applied.
 ///
@@ -230,34 +230,52 @@ impl History {
         }
     }
 
-    /// A deployment for each version, and the route from nothing to the last.
-    pub fn deployments(&self, goal: Goal, suite: &mut Suite) -> (Vec<Deployment>, Route) {
+    /// A deployment for each version, and the route from nothing to the last. `name` is the
+    /// directory's.
+    pub fn deployments(
+        &self,
+        options: &Options,
+        name: &str,
+        suite: &mut Suite,
+    ) -> (Vec<Deployment>, Route) {
         let mut deployments = Vec::new();
         for position in self.positions() {
-            deployments.push(self.deployment(position, goal, suite));
+            deployments.push(self.deployment(position, options.goal, suite));
         }
         let Some(last) = self.last() else {
             return (deployments, Route::default());
         };
         let route = self.route_from_nothing(last);
-        // With no down, an audit needs none of the states on the way. One connection is faster.
         let has_downs = self
             .entries
             .iter()
             .any(|entry| entry.downs != Route::default());
-        if self.sharing != Sharing::Connection || goal != Goal::Audit || has_downs {
+        let needs_every_state = has_downs && matches!(options.migrations, MigrationChoice::Usual);
+        if self.sharing != Sharing::Connection || options.goal != Goal::Audit || needs_every_state {
             return (deployments, self.deploy(route, suite));
         }
-        // But the newest is tried on rows, so `up` passes through the state before it if it can.
-        if self.leaks.is_empty()
-            && let Some(newest) = deployments.last_mut()
-            && newest.before.clone().then(&newest.ups) == route
-        {
-            newest.before = self.batch(newest.before.clone(), suite);
-            let whole = newest.before.clone().then(&newest.ups);
-            return (deployments, whole);
+
+        // An audit needs no state before its first chosen migration, and one connection is faster.
+        let chosen = options.migrations.among(name, &deployments);
+        let first_script = chosen.first().and_then(|first| first.ups.scripts().next());
+        let Some(first_script) = first_script.filter(|script| route.contains(*script)) else {
+            return (deployments, self.batch(route, suite));
+        };
+        let (past, recent) = route.split_at(first_script);
+        let joined = self.batch(past.clone(), suite);
+        for deployment in &mut deployments {
+            let (own_past, rest) = deployment.before.split_at(first_script);
+            if own_past == past {
+                deployment.before = joined.clone().then(&rest);
+            }
         }
-        (deployments, self.batch(route, suite))
+        // What one file leaves in its session must reach the next, as on a new installation.
+        let whole = if self.leaks.is_empty() {
+            joined.then(&recent)
+        } else {
+            self.deploy(route, suite)
+        };
+        (deployments, whole)
     }
 
     fn deployment(&self, position: Position, goal: Goal, suite: &mut Suite) -> Deployment {

@@ -302,7 +302,8 @@ impl<'a> Workspace<'a> {
         mistakes: Vec<(Option<Span>, String)>,
         place: Option<usize>,
     ) -> Option<usize> {
-        let (versions, whole) = history.deployments(self.options.goal, self.suite);
+        let (versions, whole) =
+            history.deployments(self.options, &self.session.display(path), self.suite);
         let database = self.database()?;
         for version in &versions {
             self.rehearse_guarded(version);
