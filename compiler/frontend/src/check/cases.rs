@@ -62,7 +62,9 @@ impl<'a> Checker<'a> {
                 Diagnostic::warning(Code::ProvesNothing, case.span, "this case has no steps");
             self.findings.push(warning.into());
         }
-        self.footprints.push((id, walk.footprint));
+        if self.traces {
+            self.footprints.push((id, walk.footprint));
+        }
         for warning in walk.row_security.into_warnings() {
             self.findings.push(warning.into());
         }

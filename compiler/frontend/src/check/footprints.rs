@@ -9,6 +9,9 @@ use super::cases::Walk;
 impl Checker<'_> {
     /// Adds the statement that has just been analysed to its case's footprint.
     pub(super) fn trace(&mut self, walk: &mut Walk<'_>, verdict: &Verdict) {
+        if !self.traces {
+            return;
+        }
         let footprint = &mut walk.footprint;
         trace(footprint, verdict, &walk.db);
         // A failure may have undone the `SET`, so that names mean other objects.

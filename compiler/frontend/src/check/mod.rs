@@ -47,6 +47,14 @@ pub struct Checked {
     pub footprints: Vec<(usize, Footprint)>,
 }
 
+/// Whether to work out all that each case can reach. Only a plan needs that, and it takes more time
+/// than the checks do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Footprints {
+    Wanted,
+    Unwanted,
+}
+
 /// A place in [`Checker::states`].
 type StateId = usize;
 
@@ -73,13 +81,16 @@ struct Checker<'a> {
     state_footprints: HashMap<StateId, Footprint>,
     /// Sums up the statements at hand, while a migration's intent is wanted.
     intent_reader: Option<IntentReader>,
+    /// The cases' footprints are wanted.
+    traces: bool,
 }
 
 /// Checks all the SQL of a suite, and verifies its plans.
-pub fn check(suite: &Suite) -> Checked {
+pub fn check(suite: &Suite, footprints: Footprints) -> Checked {
     let parser = Arc::new(Parser::expecting(statements_of(suite)));
     let mut checker = Checker {
         parser: parser.clone(),
+        traces: footprints == Footprints::Wanted,
         ..Checker::new(suite)
     };
     with_help(|| parser.work_ahead(), || checker.check_suite());
@@ -197,6 +208,7 @@ impl<'a> Checker<'a> {
             footprints: Vec::new(),
             state_footprints: HashMap::new(),
             intent_reader: None,
+            traces: false,
         }
     }
 

@@ -9,7 +9,7 @@ use planc_syntax::diagnostic::{Allowances, Code, Diagnostic};
 use planc_syntax::source::{Sources, Span};
 
 use super::guarded;
-use crate::check::{Checked, Coverage, check};
+use crate::check::{Checked, Coverage, Footprints, check};
 use crate::context::options::Options;
 use crate::context::session::{Finished, Session};
 
@@ -33,13 +33,17 @@ pub struct Compiled<T> {
 impl Compiled<Suite> {
     /// Adds the findings in its SQL, and gives each case its footprint. A step whose plan does not
     /// fit its schema is made to fail.
-    pub fn checked(mut self) -> Self {
+    pub fn checked(self) -> Self {
+        self.checked_with(Footprints::Wanted)
+    }
+
+    pub(super) fn checked_with(mut self, wanted: Footprints) -> Self {
         let Checked {
             mut findings,
             mut coverage,
             mismatches,
             footprints,
-        } = check(&self.output);
+        } = check(&self.output, wanted);
         guarded::excuse(&self.output, &mut findings, &mut coverage);
         for (case, step, reason) in mismatches {
             if let Some(test) = self.output.cases[case].database_mut() {
@@ -67,7 +71,7 @@ pub fn with_findings(
         mut findings,
         mut coverage,
         ..
-    } = check(suite);
+    } = check(suite, Footprints::Unwanted);
     guarded::excuse(suite, &mut findings, &mut coverage);
     let mut all = known.to_vec();
     all.extend(findings);

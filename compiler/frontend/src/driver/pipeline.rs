@@ -12,6 +12,7 @@ use super::compiled::Compiled;
 use super::discovery::{Discovery, discover};
 use super::selection::select_cases;
 use super::{databases, lone_directories, outer_setup};
+use crate::check::Footprints;
 use crate::context::expression;
 use crate::context::host::Host;
 use crate::context::options::{Goal, Options, SubjectKind};
@@ -31,7 +32,7 @@ pub fn compile(host: &dyn Host, options: &Options) -> Compiled<Suite> {
 /// reported.
 pub fn check(host: &dyn Host, options: &Options) -> Compiled<Suite> {
     let mut compiled = Compiled::on_either_engine(&options.with_goal(Goal::Check), |options| {
-        let compiled = compile(host, options);
+        let compiled = translate(host, options).checked_with(Footprints::Unwanted);
         (compiled.output.assumes_engine, compiled)
     });
     if !options.selection.allows_empty {
