@@ -213,7 +213,7 @@ fn postgres_18s_not_null_constraints_are_compared() {
             1,
             "NOT NULL constraint `b_required` on column `b` of table `t` is lost",
         )
-        .expect(1, "2 passed, 2 failed");
+        .expect(1, "3 passed, 2 failed");
 }
 
 #[test]
